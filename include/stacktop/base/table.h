@@ -1,0 +1,25 @@
+/* uthash as this project configures it. Include this, never <uthash.h>. */
+#ifndef STACKTOP_BASE_TABLE_H
+#define STACKTOP_BASE_TABLE_H
+
+#include "stacktop/base/alloc.h"
+
+unsigned table_hash(const void *key, size_t size);
+
+#define uthash_fatal(message) mem_exhausted()
+#define HASH_FUNCTION(key, size, hash) ((hash) = table_hash(key, size))
+#include <uthash.h>
+
+/* Empties a table whose handle is named `hh`, passing each entry to `release`. */
+#define TABLE_FREE(head, release) \
+    do { \
+        __typeof__(head) entry_ = (head); \
+        HASH_CLEAR(hh, head); \
+        while (entry_) { \
+            __typeof__(head) next_ = entry_->hh.next; \
+            release(entry_); \
+            entry_ = next_; \
+        } \
+    } while (0)
+
+#endif

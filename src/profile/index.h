@@ -1,0 +1,37 @@
+/* The look-up tables behind a profile's interned arrays. */
+#ifndef PROFILE_INDEX_H
+#define PROFILE_INDEX_H
+
+#include "stacktop/base/map.h"
+#include "stacktop/base/table.h"
+#include "stacktop/profile.h"
+
+struct string_entry {
+    uint32_t id;
+    UT_hash_handle hh; /* keyed by the text in profile.strings */
+};
+
+struct frame_entry {
+    uint64_t key[2];
+    uint32_t id;
+    UT_hash_handle hh;
+};
+
+struct profile_index {
+    struct string_entry *strings;
+    struct frame_entry *frames;
+    struct map functions;
+    struct map stacks;
+    struct map pending_functions; /* module to the function of its frames that await names */
+    ARRAY(uint32_t) free_processes;
+    ARRAY(uint32_t) free_threads;
+    size_t command_bytes, detail_bytes;
+};
+
+/* A new string: a C++ or Rust name without its parameters, template arguments and return type. */
+char *brief_name(const char *name);
+
+/* Frees the log and leaves it empty. */
+void log_clear(struct profile *profile);
+
+#endif

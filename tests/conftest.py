@@ -1,0 +1,75 @@
+"""Fixtures for every test, and the closing line."""
+import os
+import pathlib
+import shutil
+import signal
+import subprocess
+import tempfile
+
+import pytest
+
+from harness import PROGRAMS, need, run
+
+COMPILERS = {".c": "gcc", ".cpp": "g++"}
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch, tmp_path):
+    """Keeps the user's configuration, debuginfod servers and sudo identity out of the tests."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    for name in ("DEBUGINFOD_URLS", "NO_COLOR", "SUDO_UID", "SUDO_GID", "SUDO_USER", "TMUX"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def public_folder():
+    """A folder that other users can enter, which pytest's own are not."""
+    folder = pathlib.Path(tempfile.mkdtemp(prefix="stacktop-test-"))
+    folder.chmod(0o755)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def build(public_folder):
+    """build("split.c", "-static") compiles tests/programs/split.c, once for each set of flags."""
+    built = {}
+
+    def compile_program(source, *flags, compiler=None):
+        key = (source, flags, compiler)
+        if key not in built:
+            path = PROGRAMS / source
+            output = public_folder / f"program{len(built)}" / path.stem
+            output.parent.mkdir(exist_ok=True)
+            run(need(compiler or COMPILERS[path.suffix]), "-O2", "-fomit-frame-pointer", "-pthread",
+                "-D_GNU_SOURCE", path, "-o", output, *flags)
+            built[key] = output
+        return built[key]
+
+    return compile_program
+
+
+@pytest.fixture
+def spawn():
+    """Starts background processes, each in its own group, and ends them after the test."""
+    started = []
+
+    def start(*command, **options):
+        options.setdefault("stdin", subprocess.DEVNULL)
+        started.append(subprocess.Popen([str(word) for word in command], start_new_session=True,
+                                        **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        if process.returncode is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        with process:
+            pass
+
+
+def pytest_unconfigure(config):
+    stats = config.pluginmanager.get_plugin("terminalreporter").stats
+    passed, failed, errors, skipped = (
+        len(stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped"))
+    print(f"{passed} passed, {failed + errors} failed" + (f", {skipped} skipped" if skipped else ""))
