@@ -1,0 +1,139 @@
+/* A query's insides: marks and weights on the nodes of its paths. */
+#ifndef QUERY_STATE_H
+#define QUERY_STATE_H
+
+#include "paths.h"
+#include "stacktop/base/buffer.h"
+#include "stacktop/query/pattern.h"
+#include "stacktop/query/usage.h"
+
+enum mark_flag {
+    MARK_PROCESS = 1,
+    MARK_POOL = 2,
+    MARK_MATCHED = 4,  /* the filter is satisfied here or above */
+    MARK_EXCLUDED = 8, /* nothing here or below is kept */
+    MARK_KEPT = 16,    /* samples that end here are */
+    MARK_UNNAMED = 32,
+};
+
+struct mark {
+    uint32_t shown; /* the nearest shown node, from this one upwards */
+    uint8_t flags;
+    uint8_t focused; /* steps of the focus that have been passed */
+};
+
+struct member_thread {
+    bool in_scope;
+    uint32_t idle_node; /* where its samples go while it counts as idle; else 0 */
+};
+
+struct ledger {
+    enum grouping grouping;
+    bool valid, wanted;
+    uint32_t revision;
+    ARRAY(struct group_total) totals;
+    ARRAY(uint32_t) groups; /* by function */
+    ARRAY(uint32_t) depths; /* by group: how often it is on the path being walked */
+};
+
+struct flat_tree {
+    bool valid;
+    ARRAY(struct call_node) nodes;
+    ARRAY(uint32_t) of_path;
+    ARRAY(struct call_step) steps;
+};
+
+struct query {
+    struct profile *profile;
+    struct paths *paths;
+    struct selection selection;
+    uint32_t generation; /* of the paths */
+    uint32_t version;    /* samples now count differently, or are shown differently */
+    size_t first, last;  /* the samples that are counted */
+    struct query_summary summary;
+    struct buffer description;
+
+    struct pattern *filter;
+    struct focus focus;      /* the steps that apply */
+    ARRAY(uint8_t) verdicts; /* by function */
+    ARRAY(struct mark) marks;
+    ARRAY(uint64_t) self;
+    ARRAY(uint64_t) total;
+
+    ARRAY(struct member_thread) threads;
+    ARRAY(struct usage) usage;
+    ARRAY(uint64_t) cpus;
+    struct ledger ledger;
+    struct flat_tree *flat; /* behind a pointer, because readers of a const query fill it */
+};
+
+/* marks.c */
+void marks_reset(struct query *query);
+void marks_extend(struct query *query);
+
+/* members.c */
+void members_extend(struct query *query);
+/* True if the set of idle threads has changed. */
+bool members_find_idle(struct query *query);
+bool sample_is_measured(const struct query *query, const struct sample *sample);
+/* For a sample that may be a copy: its node, or 0 if the selection leaves it out. */
+uint32_t sample_node(struct query *query, const struct sample *sample);
+
+/* ledger.c */
+void ledger_prepare(struct query *query, enum grouping grouping);
+/* Takes in the summed changes that the scratch holds. */
+void ledger_follow(struct query *query);
+void ledger_deinit(struct ledger *ledger);
+
+/* describe.c */
+void describe_selection(struct query *query);
+
+static inline bool node_is_shown(const struct query *query, uint32_t node)
+{
+    return query->marks.items[node].shown == node;
+}
+
+static inline uint32_t node_shown_parent(const struct query *query, uint32_t node)
+{
+    return query->marks.items[query->paths->nodes.items[node].parent].shown;
+}
+
+static inline uint32_t node_function(const struct query *query, uint32_t node)
+{
+    return query->paths->nodes.items[node].function;
+}
+
+static inline bool sample_in_scope(const struct query *query, const struct sample *sample)
+{
+    uint32_t cpu = query->selection.scope.cpu_plus_one;
+    return query->threads.items[sample->thread].in_scope && (!cpu || sample->cpu + 1U == cpu);
+}
+
+static inline uint32_t node_if_kept(const struct query *query, const struct sample *sample,
+                                    uint32_t leaf)
+{
+    uint32_t idle_node = query->threads.items[sample->thread].idle_node;
+    uint32_t node = idle_node ? idle_node : leaf;
+    return query->marks.items[node].flags & MARK_KEPT ? node : 0;
+}
+
+/* The node of an indexed sample, or 0 if the selection leaves it out. */
+static inline uint32_t indexed_node(const struct query *query, size_t index)
+{
+    const struct sample *sample = profile_sample(query->profile, index);
+    if (!sample_in_scope(query, sample) || !sample_is_measured(query, sample))
+        return 0;
+    return node_if_kept(query, sample, query->paths->leaves.items[index]);
+}
+
+/* The node after `node` in a walk of `top`'s descendants that skips those of `node`; 0 at the end.
+ */
+static inline uint32_t node_after(const struct paths *paths, uint32_t node, uint32_t top)
+{
+    for (; node != top; node = paths->nodes.items[node].parent)
+        if (paths->nodes.items[node].next_sibling)
+            return paths->nodes.items[node].next_sibling;
+    return 0;
+}
+
+#endif
