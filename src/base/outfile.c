@@ -60,6 +60,13 @@ static int open_folder(int base, const char *path, int *links_left)
     return folder;
 }
 
+static int open_parent(const char *path)
+{
+    AUTO_FREE char *folder = mem_printf("%.*s", (int)(text_basename(path) - path), path);
+    int links_left = MAX_LINKS;
+    return open_folder(AT_FDCWD, folder, &links_left);
+}
+
 static bool create_temporary(struct outfile *file, mode_t mode, struct error *error)
 {
     AUTO_FREE char *name = mem_printf(".stacktop-%d-%" PRIx64, getpid(), clock_now());
@@ -81,9 +88,7 @@ static bool open_descriptor(struct outfile *file, mode_t mode, bool checking, st
         file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
         return file->fd >= 0 || FAIL_ERRNO(error, "cannot write to standard output");
     }
-    AUTO_FREE char *folder = mem_printf("%.*s", (int)(name - path), path);
-    int links_left = MAX_LINKS;
-    file->folder = open_folder(AT_FDCWD, folder, &links_left);
+    file->folder = open_parent(path);
     if (file->folder < 0 && errno == ELOOP)
         return FAIL(error, "cannot write %s: it leads through another user's link or a loop", path);
     if (file->folder < 0)
@@ -160,6 +165,11 @@ FILE *outfile_stream(struct outfile *file)
     return file->stream;
 }
 
+int outfile_fd(const struct outfile *file)
+{
+    return file->fd;
+}
+
 bool outfile_publish(struct outfile *file, struct error *error)
 {
     fflush(file->stream);
@@ -201,4 +211,11 @@ void outfile_discard(struct outfile *file)
     free(file->path);
     free(file);
     errno = code;
+}
+
+bool outfile_remove(const char *path, struct error *error)
+{
+    AUTO_CLOSE int folder = open_parent(path);
+    return (folder >= 0 && unlinkat(folder, text_basename(path), 0) == 0) || errno == ENOENT ||
+           FAIL_ERRNO(error, "cannot remove %s", path);
 }

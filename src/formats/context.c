@@ -1,0 +1,146 @@
+#include "context.h"
+
+#include <inttypes.h>
+
+enum { MAX_COMMANDS = 8 };
+
+struct quantity quantity_of(const struct query *query)
+{
+    const struct profile *profile = query_profile(query);
+    const struct selection *selection = query_selection(query);
+    if (selection->measure != MEASURE_CPU)
+        return (struct quantity){selection->measure == MEASURE_WALL ? "wall" : "off_cpu",
+                                 "nanoseconds", true, MICROSECOND};
+    if (selection->event >= profile->events.count)
+        return (struct quantity){"samples", "samples", false, 1};
+    const struct profile_event *event = &profile->events.items[selection->event];
+    if (event->is_time)
+        return (struct quantity){"cpu", "nanoseconds", true, MAX(event->period, 1)};
+    return (struct quantity){profile_text(profile, event->name), profile_text(profile, event->unit),
+                             false, 1};
+}
+
+struct extent extent_of(const struct query *query)
+{
+    const struct profile *profile = query_profile(query);
+    const struct profile_meta *meta = &profile->meta;
+    const struct selection *selection = query_selection(query);
+    struct extent extent = {
+        .from = MAX(selection->from, meta->start),
+        .first = profile_seek(profile, selection->from),
+        .end = profile_seek(profile, MAX(selection->from, selection->to)),
+    };
+    extent.to = MAX(extent.from, MIN(selection->to, profile->now));
+    if (meta->start_realtime)
+        extent.realtime = meta->start_realtime + (extent.from - meta->start);
+    if (!meta->timeless)
+        extent.sampled = profile_sampled_time(profile, extent.from, extent.to,
+                                              selection->measure != MEASURE_CPU);
+    return extent;
+}
+
+/* Takes `value` over. */
+static void add(struct context *context, const char *key, char *value)
+{
+    if (*value)
+        ARRAY_PUSH(&context->items, {key, value});
+    else
+        free(value);
+}
+
+static void add_times(struct context *context, const struct extent *extent)
+{
+    time_t seconds = (time_t)(extent->realtime / SECOND);
+    struct tm parts;
+    char text[64];
+    if (seconds && gmtime_r(&seconds, &parts) && strftime(text, sizeof text, "%F %T UTC", &parts))
+        add(context, "time", mem_strdup(text));
+    if (extent->sampled)
+        add(context, "duration", mem_printf("%.2f s", (double)extent->sampled / SECOND));
+}
+
+static void add_counts(struct context *context, struct query *query, const struct extent *extent)
+{
+    const struct profile *profile = query_profile(query);
+    bool narrowed = *query_describe(query);
+    const struct selection *selection = query_selection(query);
+    uint64_t samples = 0, lost = 0;
+    for (size_t i = extent->first; i < extent->end; i++) {
+        const struct sample *sample = profile_sample(profile, i);
+        /* The common case spares a look-up for each sample. */
+        bool plain = !narrowed && selection->measure == MEASURE_CPU;
+        if (sample->state == STATE_LOST)
+            lost += sample->count;
+        else if (plain ? sample->state == STATE_RUNNING && sample->event == selection->event
+                       : query_node(query, sample) != 0)
+            samples += sample->count;
+    }
+    if (profile->meta.rate)
+        add(context, "rate", mem_printf("%" PRIu32 " Hz", profile->meta.rate));
+    add(context, "samples", mem_printf("%" PRIu64, samples));
+    add(context, "lost", mem_printf("%" PRIu64, lost));
+    if (profile->health.throttled)
+        add(context, "throttled", mem_printf("%" PRIu64, profile->health.throttled));
+}
+
+static void add_commands(struct context *context, const struct profile *profile)
+{
+    struct buffer text = {0};
+    size_t count = 0;
+    ARRAY_EACH (process, &profile->processes)
+        if (process->members && process->command && count++ < MAX_COMMANDS)
+            buffer_printf(&text, "%s%s", text.size ? " | " : "", process->command);
+    if (count > MAX_COMMANDS)
+        buffer_printf(&text, " | %zu more", count - MAX_COMMANDS);
+    add(context, "commands", buffer_text(&text));
+}
+
+static void add_notes(struct context *context, const struct profile *profile,
+                      const struct extent *extent)
+{
+    struct buffer text = {0};
+    if (profile->meta.folded && profile->meta.coarse_until > extent->from)
+        buffer_add_text(&text, "old samples were merged and their rare stacks folded");
+    ARRAY_EACH (note, &profile->notes)
+        buffer_printf(&text, "%s%s", text.size ? " | " : "", profile_text(profile, note->text));
+    add(context, "notes", buffer_text(&text));
+}
+
+static const char *measure_words(const struct query *query)
+{
+    struct quantity quantity = quantity_of(query);
+    if (!quantity.is_time)
+        return quantity.name;
+    enum measure measure = query_selection(query)->measure;
+    return measure == MEASURE_CPU ? "CPU time" : measure == MEASURE_WALL ? "wall time" : "waiting";
+}
+
+void context_init(struct context *context, const struct export_job *job)
+{
+    const struct profile *profile = query_profile(job->query);
+    const struct profile_meta *meta = &profile->meta;
+    struct extent extent = extent_of(job->query);
+    const char *target = profile_text(profile, meta->target);
+    *context = (struct context){
+        .title = mem_printf("%s: %s", *target ? target : "profile", measure_words(job->query))};
+    add(context, "target", mem_strdup(target));
+    add(context, "measure", mem_strdup(measure_words(job->query)));
+    add(context, "host", mem_strdup(profile_text(profile, meta->host)));
+    add_times(context, &extent);
+    if (!meta->timeless)
+        add_counts(context, job->query, &extent);
+    add(context, "kernel", mem_strdup(profile_text(profile, meta->kernel)));
+    add(context, "machine", mem_strdup(profile_text(profile, meta->machine)));
+    add(context, "selection", mem_strdup(query_describe(job->query)));
+    if (job->with_args)
+        add_commands(context, profile);
+    add_notes(context, profile, &extent);
+}
+
+void context_deinit(struct context *context)
+{
+    ARRAY_EACH (item, &context->items)
+        free(item->value);
+    free(context->items.items);
+    free(context->title);
+}

@@ -1,0 +1,65 @@
+/* The table of formats. */
+#include "stacktop/base/outfile.h"
+#include "writers.h"
+
+#include <strings.h>
+
+static const struct format formats[] = {
+    {"text", ".txt", "a report to paste into a ticket", .write = report_write},
+    {"folded", ".folded", "folded stacks, for flamegraph.pl", .write = folded_write},
+    {"stacktop", ".stacktop", "a recording that opens again with -i", .binary = true,
+     .wants_lines = true, .wants_order = true, .streamed = true, .write = recording_write},
+};
+
+const struct format *format_table(size_t *count)
+{
+    *count = COUNT_OF(formats);
+    return formats;
+}
+
+static void list_formats(struct buffer *list, bool suffixes)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        buffer_printf(list, "%s%s", i ? ", " : "", suffixes ? formats[i].suffix : formats[i].name);
+}
+
+const struct format *format_named(const char *name, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (strcasecmp(name, formats[i].name) == 0 || strcasecmp(name, formats[i].suffix + 1) == 0)
+            return &formats[i];
+    AUTO_BUFFER struct buffer list = {0};
+    list_formats(&list, false);
+    error_set(error, "there is no format '%s'; the formats are %s", name, buffer_text(&list));
+    return NULL;
+}
+
+const struct format *format_of_path(const char *path, struct error *error)
+{
+    if (strcmp(path, "-") == 0)
+        return format_named("stacktop", error);
+    size_t length = strlen(path);
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        size_t suffix = strlen(formats[i].suffix);
+        if (length >= suffix && strcasecmp(path + length - suffix, formats[i].suffix) == 0)
+            return &formats[i];
+    }
+    AUTO_BUFFER struct buffer list = {0};
+    list_formats(&list, true);
+    error_set(error, "cannot tell the format of '%s'; end the name in one of %s", path,
+              buffer_text(&list));
+    return NULL;
+}
+
+bool format_save(const struct format *format, const struct export_job *job, const char *path,
+                 struct error *error)
+{
+    struct outfile *file = outfile_open(path, 0666, error);
+    if (!file)
+        return false;
+    if (format->write(job, outfile_stream(file), error))
+        return outfile_commit(file, error);
+    outfile_discard(file);
+    error_prefix(error, "cannot write %s", path);
+    return false;
+}
