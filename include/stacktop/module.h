@@ -25,6 +25,7 @@ struct module {
     const char *path; /* as the process sees it */
     uint64_t entry;   /* the ELF entry point, or 0 */
     bool foreign;     /* not for this machine's 64-bit architecture */
+    bool nameless;    /* a kernel whose names are hidden: one frame stands for all of its frames */
     uint8_t build_id_size;
     uint8_t build_id[MODULE_MAX_BUILD_ID];
 };
@@ -61,6 +62,10 @@ struct module *modules_get(struct modules *modules, uint32_t id);
 /* The module behind a mapping, opened now, through the process's own view of the file system.
  * NULL for anonymous memory, which the caller treats as JIT code. Cheap for a file seen before. */
 struct module *modules_open(struct modules *modules, const struct mapping_origin *origin);
+/* For a mapping that modules_open() has called anonymous: the module whose text was moved there,
+ * onto huge pages, with its `bias`. NULL if it is JIT code after all. */
+struct module *modules_open_moved(struct modules *modules, const struct mapping_origin *origin,
+                                  uint64_t *bias);
 struct module *modules_kernel(struct modules *modules);
 /* The running kernel's names are wrong for records of another boot; this withholds them. Call it
  * before the first modules_kernel(). */

@@ -1,0 +1,44 @@
+/* Go's table of functions (.gopclntab), in the layouts of Go 1.18 and later. The runtime needs it,
+ * so it survives stripping. It is searched in place, with small reads. */
+#ifndef SYMBOLS_GO_TABLE_H
+#define SYMBOLS_GO_TABLE_H
+
+#include "elf_file.h"
+
+/* Reads from an offset in the file. */
+typedef bool go_reader(void *context, uint64_t offset, void *bytes, size_t size);
+
+struct go_table {
+    go_reader *read;
+    void *context;
+    uint64_t offset, size; /* within the file */
+    uint64_t text, function_count;
+    uint64_t names, units, files, values, functions; /* offsets of the table's parts */
+    uint8_t instruction_unit;
+    bool has_start_lines;
+};
+
+enum { GO_TOP_FRAME = 1, GO_WRITES_SP = 2 };
+
+struct go_function {
+    uint64_t start, size;
+    uint32_t name, frame_sizes, files, lines, unit;
+    uint8_t flags;
+};
+
+/* False, and a table in which nothing is found, unless this is a Go program. The file's sections
+ * must be loaded. `read` is not called from here. */
+bool go_table_init(struct go_table *table, const struct elf_file *elf, go_reader *read,
+                   void *context);
+bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function);
+
+/* Text is cut to fit, and empty if it cannot be read. */
+void go_function_name(const struct go_table *table, const struct go_function *function, char *name,
+                      size_t room);
+bool go_frame_size(const struct go_table *table, const struct go_function *function,
+                   uint64_t address, uint32_t *size);
+/* Returns the line, or 0. */
+uint32_t go_position(const struct go_table *table, const struct go_function *function,
+                     uint64_t address, char *file, size_t room);
+
+#endif

@@ -1,0 +1,184 @@
+/* What the unwinder reads from a module. Its many small reads go through one cache of pages. */
+#include "registry.h"
+#include "stacktop/base/file.h"
+#include "stacktop/base/map.h"
+
+#include <fcntl.h>
+
+enum { PAGE = 1024, PAGE_COUNT = 512, MAX_DEBUG_FRAME = 64 << 20, MAX_CHECKSUMMED = 64 << 20 };
+
+struct cached_page {
+    const struct module_entry *entry;
+    uint64_t number;
+    uint8_t bytes[PAGE];
+};
+
+static bool read_uncached(struct module_entry *entry, uint64_t offset, void *bytes, size_t size)
+{
+    const struct elf_file *elf = module_file_acquire(entry);
+    if (!elf)
+        return false;
+    bool read = file_read_at(elf->fd, bytes, size, offset);
+    module_file_release(entry);
+    return read;
+}
+
+static const uint8_t *load_page(struct module_entry *entry, uint64_t number)
+{
+    struct modules *modules = entry->modules;
+    if (!modules->pages)
+        modules->pages = mem_alloc(PAGE_COUNT, sizeof *modules->pages);
+    struct cached_page *page =
+        &modules->pages[map_hash(number ^ (uint64_t)entry->module.id << 40) % PAGE_COUNT];
+    if (page->entry != entry || page->number != number) {
+        size_t size = MIN(PAGE, entry->file->elf.size - number * PAGE);
+        page->entry = read_uncached(entry, number * PAGE, page->bytes, size) ? entry : NULL;
+        page->number = number;
+    }
+    return page->entry ? page->bytes : NULL;
+}
+
+static bool read_cached(void *context, uint64_t offset, void *bytes, size_t size)
+{
+    struct module_entry *entry = context;
+    if (offset > entry->file->elf.size || size > entry->file->elf.size - offset)
+        return false;
+    if (size > PAGE)
+        return read_uncached(entry, offset, bytes, size);
+    while (size) {
+        const uint8_t *page = load_page(entry, offset / PAGE);
+        if (!page)
+            return false;
+        size_t piece = MIN(size, PAGE - offset % PAGE);
+        bytes = mempcpy(bytes, page + offset % PAGE, piece);
+        offset += piece;
+        size -= piece;
+    }
+    return true;
+}
+
+bool module_read(struct module *module, uint64_t address, void *bytes, size_t size)
+{
+    struct module_entry *entry = entry_of(module);
+    const struct elf_segment *segment =
+        entry->file ? elf_segment_at(&entry->file->elf, address) : NULL;
+    return segment && size <= segment->size - (address - segment->address) &&
+           read_cached(entry, segment->offset + (address - segment->address), bytes, size);
+}
+
+/* The index starts with a version, three encodings and a pointer to the table, for which every
+ * linker uses a signed 32-bit distance. */
+static struct module_extent eh_frame_by_index(const struct elf_file *elf, uint64_t index)
+{
+    enum { RELATIVE_SIGNED_32 = 0x1b };
+    struct {
+        uint8_t version, encodings[3];
+        int32_t distance;
+    } header;
+    if (!elf_read(elf, index, &header, sizeof header) || header.encodings[0] != RELATIVE_SIGNED_32)
+        return (struct module_extent){0};
+    uint64_t address = index + 4 + (uint64_t)header.distance;
+    const struct elf_segment *segment = elf_segment_at(elf, address);
+    return (struct module_extent){address,
+                                  segment ? segment->address + segment->size - address : 0};
+}
+
+static struct module_parts *parts_of(struct module_entry *entry)
+{
+    struct module_parts *parts = &entry->parts;
+    struct elf_file *elf = parts->searched ? NULL : module_file_acquire(entry);
+    if (!elf)
+        return parts;
+    parts->searched = true;
+    elf_load_sections(elf);
+    const struct elf_segment *index = elf_segment_of_type(elf, PT_GNU_EH_FRAME);
+    const struct elf_section *table = elf_section_named(elf, ".eh_frame");
+    if (index)
+        parts->eh_frame_hdr = (struct module_extent){index->address, index->size};
+    if (table && elf_segment_at(elf, table->address))
+        parts->eh_frame = (struct module_extent){table->address, table->size};
+    else if (index)
+        parts->eh_frame = eh_frame_by_index(elf, index->address);
+    go_table_init(&parts->go, elf, read_cached, entry);
+    module_file_release(entry);
+    return parts;
+}
+
+static int open_path(void *context, const char *path)
+{
+    return module_open_path(context, path);
+}
+
+static int open_build(__attribute__((unused)) void *context, const struct build_id *id)
+{
+    return open_installed_debug_file(id);
+}
+
+static bool read_debug_frame(const struct elf_file *elf, struct buffer *into)
+{
+    if (!elf_read_section(elf, elf_section_named(elf, ".debug_frame"), MAX_DEBUG_FRAME, into))
+        buffer_deinit(into);
+    return into->size > 0;
+}
+
+static void load_debug_frame(struct module_entry *entry)
+{
+    const struct elf_file *held = module_file_acquire(entry);
+    if (!held)
+        return;
+    struct elf_file elf = *held, debug; /* a borrowed copy: the search takes the lock itself */
+    elf.fd = fcntl(held->fd, F_DUPFD_CLOEXEC, 0);
+    module_file_release(entry);
+    entry->parts.debug_frame_searched = true;
+    struct file_source source = {open_path, open_build, entry};
+    if (!read_debug_frame(&elf, &entry->parts.debug_frame) &&
+        debug_file_open(&debug, &elf, entry->module.path, &source, MAX_CHECKSUMMED, NULL)) {
+        read_debug_frame(&debug, &entry->parts.debug_frame);
+        elf_close(&debug);
+    }
+    cleanup_close(&elf.fd);
+}
+
+bool module_find_part(struct module *module, enum module_part part, struct module_extent *extent)
+{
+    const struct module_parts *parts = parts_of(entry_of(module));
+    if (part == PART_DEBUG_FRAME) {
+        if (parts->searched && !parts->debug_frame_searched)
+            load_debug_frame(entry_of(module));
+        *extent = (struct module_extent){0, parts->debug_frame.size};
+    } else {
+        *extent = part == PART_EH_FRAME ? parts->eh_frame : parts->eh_frame_hdr;
+    }
+    return extent->size > 0;
+}
+
+bool module_read_part(struct module *module, enum module_part part, uint64_t offset, void *bytes,
+                      size_t size)
+{
+    struct module_extent extent;
+    if (!module_find_part(module, part, &extent) || offset > extent.size ||
+        size > extent.size - offset)
+        return false;
+    if (part != PART_DEBUG_FRAME)
+        return module_read(module, extent.address + offset, bytes, size);
+    memcpy(bytes, entry_of(module)->parts.debug_frame.bytes + offset, size);
+    return true;
+}
+
+bool module_find_go(struct module *module, uint64_t address, struct go_frame *frame)
+{
+    const struct go_table *table = &parts_of(entry_of(module))->go;
+    struct go_function function;
+    char name[32];
+    *frame = (struct go_frame){0};
+    if (!go_table_find(table, address, &function) ||
+        !go_frame_size(table, &function, address, &frame->frame_size))
+        return false;
+    go_function_name(table, &function, name, sizeof name);
+    frame->function_start = function.start;
+    /* Go's own tracebacks end at a signal handler, but the stack does not. */
+    frame->outermost = (function.flags & GO_TOP_FRAME) && strcmp(name, "runtime.sigtramp") != 0;
+    frame->switches_stack = function.flags & GO_WRITES_SP;
+    frame->interrupts = !strcmp(name, "runtime.asyncPreempt") || !strcmp(name, "runtime.sigpanic");
+    return true;
+}
