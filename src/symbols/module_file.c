@@ -240,6 +240,16 @@ void module_file_release(struct module_entry *entry)
     pthread_mutex_unlock(&entry->modules->files_lock);
 }
 
+int module_file_duplicate(struct module_entry *entry)
+{
+    const struct elf_file *elf = module_file_acquire(entry);
+    if (!elf)
+        return -1;
+    int fd = fcntl(elf->fd, F_DUPFD_CLOEXEC, 0);
+    module_file_release(entry);
+    return fd;
+}
+
 int module_open_path(struct module_entry *entry, const char *path)
 {
     pthread_mutex_lock(&entry->modules->files_lock);

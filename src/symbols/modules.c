@@ -312,10 +312,26 @@ void modules_disown_kernel(struct modules *modules)
     modules->other_boot = true;
 }
 
+/* Programs rename themselves, and embed runtimes, so the name of a process is only a hint. */
+static const char *runtime_of(int32_t pid)
+{
+    static const char *const marks[][2] = {{"/libjvm.so", "java"},    {"/bin/node\n", "node"},
+                                           {"/libnode.so", "node"},   {"/libcoreclr.so", "dotnet"},
+                                           {"/bin/python", "python"}, {"/libruby", "ruby"}};
+    AUTO_BUFFER struct buffer maps = {0};
+    if (file_load(&maps, "/proc/%d/maps", pid))
+        for (size_t i = 0; i < COUNT_OF(marks); i++)
+            if (strstr(buffer_text(&maps), marks[i][0]))
+                return marks[i][1];
+    return NULL;
+}
+
 struct module *modules_add_jit(struct modules *modules, int32_t pid, const char *process_name)
 {
     struct module_entry *entry = add_entry(modules, MODULE_JIT, "[jit]");
+    entry->pid = pid;
     entry->process_name = mem_strdup(process_name);
+    entry->runtime = modules->live ? runtime_of(pid) : NULL;
     entry->jit = jit_create(pid, modules->live         ? JIT_LIVE
                                  : modules->other_boot ? JIT_FOREIGN
                                                        : JIT_REPLAYED);

@@ -33,8 +33,13 @@ struct module_entry {
     struct module module;
     struct modules *modules;
     const char *problem, *remedy; /* why it is MODULE_MISSING or nameless */
-    char *process_name;           /* of a MODULE_JIT */
+
+    /* Of a MODULE_JIT. */
+    int32_t pid;
+    char *process_name;
+    const char *runtime; /* "java", "node" and so on, if its files give it away; or NULL */
     struct jit *jit;
+
     struct module_file *file;
     struct module_parts parts;
 };
@@ -76,6 +81,8 @@ bool module_file_is_held(struct module_entry *entry);
 /* The file, open until module_file_release(); or NULL, and then there is nothing to release. */
 struct elf_file *module_file_acquire(struct module_entry *entry);
 void module_file_release(struct module_entry *entry);
+/* A descriptor of the file that the caller owns, or -1. */
+int module_file_duplicate(struct module_entry *entry);
 /* Opens a path that the module names, in its process's view and with its owner's rights. */
 int module_open_path(struct module_entry *entry, const char *path);
 /* Opens a debug file that is installed on our side. */

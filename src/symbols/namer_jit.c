@@ -1,0 +1,151 @@
+/* Frames in JIT code. Processes of one name share a module in the profile, so that the workers of
+ * a server have their functions in common. */
+#include "jit.h"
+#include "namer_state.h"
+#include "stacktop/base/text.h"
+
+#define REVISIT_INTERVAL (500 * MILLISECOND)
+
+#define NODE_FLAGS "--perf-basic-prof --interpreted-frames-native-stack"
+#define PYTHON_REMEDY "run Python 3.12 or later with -X perf, or with PYTHONPERFSUPPORT=1"
+
+/* A new string. */
+static char *remedy_for(const struct module_entry *entry)
+{
+    static const char *const remedies[][2] = {
+        {"node", "run node with " NODE_FLAGS},
+        {"deno", "run deno with --v8-flags=--perf-basic-prof"},
+        {"chrom", "run it with --no-sandbox --js-flags=--perf-basic-prof"},
+        {"python", PYTHON_REMEDY},
+        {"dotnet", "run it with DOTNET_PerfMapEnabled=1"},
+        {"ruby", "run ruby with --yjit-perf"},
+        {"php", "run php with -d opcache.jit_debug=0x10"},
+        {"beam", "run erl with +JPperf true"},
+        {"julia", "run julia with ENABLE_JITPROFILING=1"},
+        {"postgres", "set jit_profiling_support = on"},
+        {"luajit", "build LuaJIT with -DLUAJIT_USE_PERFTOOLS"},
+    };
+    const char *runtime = entry->runtime ? entry->runtime : entry->process_name;
+    if (text_starts_with(runtime, "java"))
+        return mem_printf("run: jcmd %d Compiler.perfmap (whole stacks need java "
+                          "-XX:+PreserveFramePointer)",
+                          entry->pid);
+    for (size_t i = 0; i < COUNT_OF(remedies); i++)
+        if (text_starts_with(runtime, remedies[i][0]))
+            return mem_strdup(remedies[i][1]);
+    return mem_printf("have its runtime write /tmp/perf-%d.map or a jitdump file", entry->pid);
+}
+
+uint32_t namer_jit_profile_module(struct namer *namer, const struct module_entry *entry)
+{
+    AUTO_FREE char *text = mem_printf("[%s JIT]", entry->process_name);
+    uint32_t name = profile_string(namer->profile, text);
+    uint32_t id = (uint32_t)map_get(&namer->jit_profile_modules, name);
+    if (!id) {
+        struct profile_module shown = {.name = name, .path = name, .kind = CODE_JIT};
+        id = profile_add_module(namer->profile, &shown);
+        map_put(&namer->jit_profile_modules, name, id);
+    }
+    return id;
+}
+
+/* V8 marks each compilation of a function with its tier, as in "JS:*name". They are one function.
+ */
+static const char *without_tier(const char *name)
+{
+    static const char *const prefixes[] = {
+        "JS:", "LazyCompile:", "Function:", "InterpretedFunction:"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(name, prefixes[i]))
+            return name + strlen(prefixes[i]) + strspn(name + strlen(prefixes[i]), "~^+*'");
+    return name;
+}
+
+static bool name_frame(struct namer *namer, const struct named_module *module, uint32_t frame,
+                       uint32_t generation)
+{
+    struct profile *profile = namer->profile;
+    AUTO_FREE char *found =
+        jit_name(module->entry->jit, profile->frames.items[frame].offset, generation);
+    if (!found)
+        return false;
+    const char *rest = without_tier(found);
+    AUTO_FREE char *name = mem_printf("%s%s", *rest == ' ' || !*rest ? "(anonymous)" : "", rest);
+    namer->has_python_names |= text_starts_with(name, "py::");
+    profile_name_frame(profile, frame,
+                       profile_function(profile, name, module->profile_module, CODE_JIT, false));
+    return true;
+}
+
+static void explain(struct namer *namer, const struct named_module *module)
+{
+    const char *problem = jit_problem(module->entry->jit);
+    AUTO_FREE char *remedy = remedy_for(module->entry);
+    if (!problem)
+        problem = module->jit_generations ? "some of its JIT code is not in its JIT map"
+                                          : "its runtime does not name its JIT code";
+    namer_set_problem(namer, module, problem, remedy);
+}
+
+uint32_t namer_jit_frame(struct namer *namer, struct named_module *module,
+                         const struct code_address *address)
+{
+    uint64_t key = map_pair(address->module, address->tag);
+    uint32_t tag = (uint32_t)map_get(&namer->jit_tags, key);
+    if (!tag) {
+        tag = (uint32_t)namer->jit_tags.count + 1;
+        map_put(&namer->jit_tags, key, tag);
+    }
+    struct profile *profile = namer->profile;
+    size_t known = profile->frames.count;
+    uint32_t frame = profile_frame(profile, module->profile_module, address->offset, tag);
+    if (frame < known || name_frame(namer, module, frame, address->tag))
+        return frame;
+    profile_name_frame(profile, frame, profile->frames.items[frame].function);
+    if (!module->frames.count) {
+        ARRAY_PUSH(&namer->jit_waiting, address->module);
+        explain(namer, module);
+    }
+    ARRAY_PUSH(&module->frames, frame);
+    return frame;
+}
+
+static void revisit(struct namer *namer, struct named_module *module, bool wait)
+{
+    uint32_t generations = jit_refresh(module->entry->jit, wait);
+    if (generations <= module->jit_generations)
+        return;
+    module->jit_generations = generations;
+    size_t left = 0;
+    ARRAY_EACH (frame, &module->frames)
+        if (!name_frame(namer, module, *frame, 0))
+            module->frames.items[left++] = *frame;
+    module->frames.count = left;
+    if (!left)
+        namer_set_problem(namer, module, "", "");
+}
+
+void namer_revisit_jit(struct namer *namer, bool finishing)
+{
+    if (!namer->jit_waiting.count ||
+        (!finishing && clock_now() < namer->jit_checked_at + REVISIT_INTERVAL))
+        return;
+    namer->jit_checked_at = clock_now();
+    size_t left = 0;
+    ARRAY_EACH (id, &namer->jit_waiting) {
+        revisit(namer, namer->by_id.items[*id], finishing);
+        if (namer->by_id.items[*id]->frames.count)
+            namer->jit_waiting.items[left++] = *id;
+    }
+    namer->jit_waiting.count = left;
+    /* Of the processes that share a module, the newest is the likeliest to be there still. */
+    for (size_t i = left - MIN(left, 64); i < left; i++)
+        explain(namer, namer->by_id.items[namer->jit_waiting.items[i]]);
+}
+
+void namer_notice_interpreter(struct namer *namer, const char *name)
+{
+    if (!namer->has_python_names && strcmp(name, "_PyEval_EvalFrameDefault") == 0)
+        profile_add_note(namer->profile, "Python's functions show only as its interpreter's",
+                         PYTHON_REMEDY);
+}
