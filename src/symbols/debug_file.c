@@ -3,8 +3,8 @@
 #include "stacktop/base/file.h"
 #include "stacktop/base/text.h"
 
+#include <libdeflate.h>
 #include <limits.h>
-#include <zlib.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -28,14 +28,14 @@ char *path_beside(const char *path, const char *name)
 static bool has_checksum(const struct elf_file *elf, const struct wanted *wanted)
 {
     uint8_t piece[1 << 15];
-    uLong checksum = 0;
+    uint32_t checksum = 0;
     if (elf->size > wanted->checksum_limit)
         return false;
     for (uint64_t at = 0; at < elf->size; at += sizeof piece) {
         size_t size = MIN(sizeof piece, elf->size - at);
         if (!file_read_at(elf->fd, piece, size, at))
             return false;
-        checksum = crc32(checksum, piece, (uInt)size);
+        checksum = libdeflate_crc32(checksum, piece, size);
     }
     return checksum == wanted->checksum;
 }

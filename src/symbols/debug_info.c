@@ -45,10 +45,12 @@ static void open_shared(struct debug_info *info, const struct elf_file *elf, con
 static void list_units(struct debug_info *info)
 {
     uint64_t id;
-    for (Dwarf_Die top; (top = dwarf_file_next_unit(info->main, &id)); dwarf_dealloc_die(top)) {
+    for (Dwarf_Die top; (top = dwarf_file_next_unit(info->main, &id));) {
         struct unit_bases bases = unit_bases_of(info->main, top);
         if (ranges_add_entry(&info->ranges, &bases, top, (uint32_t)info->units.count))
-            ARRAY_PUSH(&info->units, {.offset = entry_offset(top), .id = id, .bases = bases});
+            ARRAY_PUSH(&info->units, {.id = id, .bases = bases, .file = info->main, .top = top});
+        else
+            cleanup_entry(&top);
     }
     ranges_sort(&info->ranges);
     info->main->damaged |= !info->units.count;
@@ -112,12 +114,14 @@ static struct dwarf_file *open_split_file(const struct debug_info *info, char *p
     return file;
 }
 
-/* The unit's own lists start with a header, which the table of their offsets follows. */
+/* Takes over `top`. The unit's own lists start with a header, which the table of their offsets
+ * follows. */
 static void attach_split(struct unit *unit, struct dwarf_file *file, Dwarf_Die top,
                          uint64_t lists_offset)
 {
+    cleanup_entry(&unit->top);
     unit->file = file;
-    unit->top = entry_offset(top);
+    unit->top = top;
     if (unit->bases.version < 5)
         return;
     unit->bases.lists = file->sections[SECTION_RNGLISTS];
@@ -132,12 +136,12 @@ static bool find_in_package(struct debug_info *info, struct unit *unit)
     info->package_tried = true;
     Dwarf_Sig8 signature;
     memcpy(&signature, &unit->id, sizeof signature);
-    AUTO_ENTRY Dwarf_Die top = NULL;
+    Dwarf_Die top;
     Dwarf_Debug_Fission_Per_CU parts = {0};
-    if (!info->package ||
-        dwarf_die_from_hash_signature(info->package->debug, &signature, "cu", &top, NULL) ||
-        dwarf_get_debugfission_for_die(top, &parts, NULL))
+    if (!info->package || dwarf_die_from_hash_signature(info->package->debug, &signature, "cu",
+                                                        &top, NULL) != DW_DLV_OK)
         return false;
+    dwarf_get_debugfission_for_die(top, &parts, NULL);
     attach_split(unit, info->package, top, parts.pcu_offset[DW_SECT_RNGLISTS]);
     return true;
 }
@@ -153,31 +157,27 @@ static bool find_in_split_file(struct debug_info *info, struct unit *unit, char 
 {
     struct dwarf_file *file = open_split_file(info, path);
     uint64_t id;
-    for (Dwarf_Die top; file && !unit->file && (top = dwarf_file_next_unit(file, &id));
-         dwarf_dealloc_die(top))
-        if (split_id(top, id) == unit->id)
+    for (Dwarf_Die top; file && (top = dwarf_file_next_unit(file, &id)); cleanup_entry(&top)) {
+        if (split_id(top, id) == unit->id) {
             attach_split(unit, file, top, 0);
-    if (unit->file)
-        ARRAY_PUSH(&info->split_files, file);
-    else
-        dwarf_file_close(file);
-    return unit->file != NULL;
+            ARRAY_PUSH(&info->split_files, file);
+            return true;
+        }
+    }
+    dwarf_file_close(file);
+    return false;
 }
 
 static void load_unit(struct debug_info *info, struct unit *unit)
 {
-    AUTO_ENTRY Dwarf_Die top = entry_at(info->main, unit->offset);
+    Dwarf_Die top = unit->top;
     unit->loaded = true;
-    if (!top)
-        return;
-    unit_load_lines(unit, info->main, top);
+    if (!line_table_load(&unit->lines, info->main, top))
+        info->main->damaged = true;
     const char *name =
         entry_text(top, unit->bases.version >= 5 ? DW_AT_dwo_name : DW_AT_GNU_dwo_name);
-    if (!name) {
-        unit->file = info->main;
-        unit->top = unit->offset;
+    if (!name)
         return;
-    }
     unit->id = split_id(top, unit->id);
     cursor_take(&unit->bases.lists, entry_number(top, DW_AT_GNU_ranges_base, NULL));
     const char *folder = entry_text(top, DW_AT_comp_dir);
@@ -225,13 +225,9 @@ static char *read_name(const struct debug_info *info, struct reference at)
 
 static void load_call(struct debug_info *info, const struct unit *unit, struct scope *call)
 {
-    AUTO_ENTRY Dwarf_Die entry = entry_at(unit->file, call->offset);
-    struct reference origin = {0};
-    if (entry) {
-        call->call_file = (uint32_t)entry_number(entry, DW_AT_call_file, NULL);
-        call->call_line = (uint32_t)entry_number(entry, DW_AT_call_line, NULL);
-        origin = follow(info, unit->file, entry);
-    }
+    call->call_file = (uint32_t)entry_number(call->entry, DW_AT_call_file, NULL);
+    call->call_line = (uint32_t)entry_number(call->entry, DW_AT_call_line, NULL);
+    struct reference origin = follow(info, unit->file, call->entry);
     /* The entry's place in memory tells the files apart. */
     uint64_t key =
         origin.file ? (uintptr_t)origin.file->sections[SECTION_INFO].at + origin.offset : 0;
@@ -251,20 +247,22 @@ size_t debug_info_find(struct debug_info *info, uint64_t address,
     struct unit *unit = &info->units.items[range->owner];
     if (!unit->loaded)
         load_unit(info, unit);
-    const struct line_row *row = unit_find_line(unit, address);
+    const struct line_row *row = line_table_find(&unit->lines, address);
     uint32_t scope = unit_find_scope(unit, address);
     if (!row && !scope)
         return 0;
     /* From the innermost outwards: where a call was made is a position in its caller. */
     struct position *at = positions + MAX_POSITIONS - 1;
-    *at = (struct position){NULL, row ? unit_file_name(unit, row->file) : "", row ? row->line : 0};
+    *at = (struct position){NULL, row ? line_table_file(&unit->lines, row->file) : "",
+                            row ? row->line : 0};
     for (; scope && unit->scopes.items[scope].parent; scope = unit->scopes.items[scope].parent) {
         struct scope *call = &unit->scopes.items[scope];
         if (!call->name)
             load_call(info, unit, call);
         at->function = call->name;
         at -= at > positions;
-        *at = (struct position){NULL, unit_file_name(unit, call->call_file), call->call_line};
+        *at = (struct position){NULL, line_table_file(&unit->lines, call->call_file),
+                                call->call_line};
     }
     size_t count = (size_t)(positions + MAX_POSITIONS - at);
     memmove(positions, at, count * sizeof *at);

@@ -20,15 +20,7 @@ Dwarf_Die entry_first_child(Dwarf_Die entry)
 Dwarf_Die entry_next(const struct dwarf_file *file, Dwarf_Die entry)
 {
     Dwarf_Die next;
-    int result = dwarf_siblingof_b(file->debug, entry, true, &next, NULL);
-    dwarf_dealloc_die(entry);
-    return result == DW_DLV_OK ? next : NULL;
-}
-
-uint64_t entry_offset(Dwarf_Die entry)
-{
-    Dwarf_Off offset;
-    return dwarf_dieoffset(entry, &offset, NULL) == DW_DLV_OK ? offset : 0;
+    return dwarf_siblingof_b(file->debug, entry, true, &next, NULL) == DW_DLV_OK ? next : NULL;
 }
 
 Dwarf_Half entry_tag(Dwarf_Die entry)
@@ -62,6 +54,8 @@ uint64_t entry_number(Dwarf_Die entry, Dwarf_Half name, Dwarf_Half *form)
             dwarf_get_debug_addr_index(attribute, &value, NULL);
         else if (is_offset(found))
             dwarf_global_formref(attribute, &value, NULL);
+        else if (found == DW_FORM_implicit_const || found == DW_FORM_sdata)
+            dwarf_formsdata(attribute, (Dwarf_Signed *)&value, NULL);
         else
             dwarf_formudata(attribute, &value, NULL);
         dwarf_dealloc_attribute(attribute);

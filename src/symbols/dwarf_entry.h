@@ -15,9 +15,7 @@ static inline void cleanup_entry(Dwarf_Die *entry)
 /* These give NULL or 0 for what is absent or cannot be read. */
 Dwarf_Die entry_at(const struct dwarf_file *file, uint64_t offset);
 Dwarf_Die entry_first_child(Dwarf_Die entry);
-/* Releases `entry`. */
 Dwarf_Die entry_next(const struct dwarf_file *file, Dwarf_Die entry);
-uint64_t entry_offset(Dwarf_Die entry);
 Dwarf_Half entry_tag(Dwarf_Die entry);
 /* A constant, an index, or an offset within a section. `form` may be NULL. */
 uint64_t entry_number(Dwarf_Die entry, Dwarf_Half name, Dwarf_Half *form);

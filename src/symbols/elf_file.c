@@ -3,8 +3,8 @@
 #include "stacktop/base/file.h"
 #include "stacktop/base/text.h"
 
+#include <libdeflate.h>
 #include <sys/stat.h>
-#include <zlib.h>
 #include <zstd.h>
 
 enum {
@@ -271,9 +271,14 @@ static bool decompress(const struct elf_file *elf, const struct elf_section *sec
     uint8_t *out = buffer_extend(into, size);
     if (method == COMPRESSED_WITH_ZSTD)
         return ZSTD_decompress(out, size, in.at, in.left) == size;
-    uLongf made = size;
-    return method == ELFCOMPRESS_ZLIB && uncompress(out, &made, in.at, in.left) == Z_OK &&
-           made == size;
+    /* libdeflate is more than twice as fast as zlib here, and most debug packages are compressed.
+     */
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool made =
+        inflater && method == ELFCOMPRESS_ZLIB &&
+        libdeflate_zlib_decompress(inflater, in.at, in.left, out, size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return made;
 }
 
 bool elf_read_section(const struct elf_file *elf, const struct elf_section *section, size_t limit,
