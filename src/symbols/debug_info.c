@@ -46,8 +46,9 @@ static void list_units(struct debug_info *info)
 {
     uint64_t id;
     for (Dwarf_Die top; (top = dwarf_file_next_unit(info->main, &id));) {
-        struct unit_bases bases = unit_bases_of(info->main, top);
-        if (ranges_add_entry(&info->ranges, &bases, top, (uint32_t)info->units.count))
+        struct code_attributes code = entry_code(top);
+        struct unit_bases bases = unit_bases_of(info->main, top, &code);
+        if (ranges_add_code(&info->ranges, &bases, &code, (uint32_t)info->units.count))
             ARRAY_PUSH(&info->units, {.id = id, .bases = bases, .file = info->main, .top = top});
         else
             cleanup_entry(&top);
@@ -142,6 +143,7 @@ static bool find_in_package(struct debug_info *info, struct unit *unit)
                                                         &top, NULL) != DW_DLV_OK)
         return false;
     dwarf_get_debugfission_for_die(top, &parts, NULL);
+    unit->abbreviation_base = parts.pcu_offset[DW_SECT_ABBREV];
     attach_split(unit, info->package, top, parts.pcu_offset[DW_SECT_RNGLISTS]);
     return true;
 }
@@ -225,9 +227,13 @@ static char *read_name(const struct debug_info *info, struct reference at)
 
 static void load_call(struct debug_info *info, const struct unit *unit, struct scope *call)
 {
-    call->call_file = (uint32_t)entry_number(call->entry, DW_AT_call_file, NULL);
-    call->call_line = (uint32_t)entry_number(call->entry, DW_AT_call_line, NULL);
-    struct reference origin = follow(info, unit->file, call->entry);
+    AUTO_ENTRY Dwarf_Die entry = entry_at(unit->file, call->offset);
+    struct reference origin = {0};
+    if (entry) {
+        call->call_file = (uint32_t)entry_number(entry, DW_AT_call_file, NULL);
+        call->call_line = (uint32_t)entry_number(entry, DW_AT_call_line, NULL);
+        origin = follow(info, unit->file, entry);
+    }
     /* The entry's place in memory tells the files apart. */
     uint64_t key =
         origin.file ? (uintptr_t)origin.file->sections[SECTION_INFO].at + origin.offset : 0;

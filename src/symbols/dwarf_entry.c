@@ -11,24 +11,6 @@ Dwarf_Die entry_at(const struct dwarf_file *file, uint64_t offset)
     return dwarf_offdie_b(file->debug, offset, true, &entry, NULL) == DW_DLV_OK ? entry : NULL;
 }
 
-Dwarf_Die entry_first_child(Dwarf_Die entry)
-{
-    Dwarf_Die child;
-    return entry && dwarf_child(entry, &child, NULL) == DW_DLV_OK ? child : NULL;
-}
-
-Dwarf_Die entry_next(const struct dwarf_file *file, Dwarf_Die entry)
-{
-    Dwarf_Die next;
-    return dwarf_siblingof_b(file->debug, entry, true, &next, NULL) == DW_DLV_OK ? next : NULL;
-}
-
-Dwarf_Half entry_tag(Dwarf_Die entry)
-{
-    Dwarf_Half tag;
-    return dwarf_tag(entry, &tag, NULL) == DW_DLV_OK ? tag : 0;
-}
-
 static bool is_address_index(Dwarf_Half form)
 {
     return form == DW_FORM_addrx || form == DW_FORM_GNU_addr_index ||
@@ -82,17 +64,26 @@ static uint64_t indexed_address(const struct unit_bases *bases, uint64_t index)
     return read_at(bases->addresses, index * bases->address_size, bases->address_size);
 }
 
-static uint64_t entry_address(const struct unit_bases *bases, Dwarf_Die entry, Dwarf_Half name,
-                              Dwarf_Half *form)
+static uint64_t address_of(const struct unit_bases *bases, struct attribute attribute)
 {
-    uint64_t value = entry_number(entry, name, form);
-    return is_address_index(*form) ? indexed_address(bases, value) : value;
+    return is_address_index(attribute.form) ? indexed_address(bases, attribute.value)
+                                            : attribute.value;
 }
 
-struct unit_bases unit_bases_of(const struct dwarf_file *file, Dwarf_Die top)
+struct code_attributes entry_code(Dwarf_Die entry)
+{
+    struct code_attributes code = {0};
+    code.low.value = entry_number(entry, DW_AT_low_pc, &code.low.form);
+    code.high.value = entry_number(entry, DW_AT_high_pc, &code.high.form);
+    if (!code.high.form)
+        code.ranges.value = entry_number(entry, DW_AT_ranges, &code.ranges.form);
+    return code;
+}
+
+struct unit_bases unit_bases_of(const struct dwarf_file *file, Dwarf_Die top,
+                                const struct code_attributes *code)
 {
     struct unit_bases bases = {.addresses = file->sections[SECTION_ADDR]};
-    Dwarf_Half form;
     dwarf_get_version_of_die(top, &bases.version, &bases.offset_size);
     dwarf_get_die_address_size(top, &bases.address_size, NULL);
     bases.address_size = bases.address_size == 4 ? 4 : 8;
@@ -102,8 +93,9 @@ struct unit_bases unit_bases_of(const struct dwarf_file *file, Dwarf_Die top)
         cursor_take(&bases.addresses,
                     entry_number(top, modern ? DW_AT_addr_base : DW_AT_GNU_addr_base, NULL));
     bases.lists = file->sections[modern ? SECTION_RNGLISTS : SECTION_RANGES];
-    bases.list_table = entry_number(top, DW_AT_rnglists_base, NULL);
-    bases.low = entry_address(&bases, top, DW_AT_low_pc, &form);
+    if (modern && bases.lists.left)
+        bases.list_table = entry_number(top, DW_AT_rnglists_base, NULL);
+    bases.low = address_of(&bases, code->low);
     return bases;
 }
 
@@ -150,26 +142,24 @@ static void add_list(range_list *ranges, const struct unit_bases *bases, struct 
     }
 }
 
-bool ranges_add_entry(range_list *ranges, const struct unit_bases *bases, Dwarf_Die entry,
-                      uint32_t owner)
+bool ranges_add_code(range_list *ranges, const struct unit_bases *bases,
+                     const struct code_attributes *code, uint32_t owner)
 {
     size_t before = ranges->count;
-    Dwarf_Half form, low_form;
-    uint64_t high = entry_address(bases, entry, DW_AT_high_pc, &form);
-    if (form) {
-        uint64_t low = entry_address(bases, entry, DW_AT_low_pc, &low_form);
-        bool is_length = form != DW_FORM_addr && !is_address_index(form);
+    if (code->high.form) {
+        uint64_t low = address_of(bases, code->low), high = address_of(bases, code->high);
+        bool is_length = code->high.form != DW_FORM_addr && !is_address_index(code->high.form);
         ranges_add(ranges, low, is_length ? low + high : high, owner);
         return ranges->count > before;
     }
-    uint64_t offset = entry_number(entry, DW_AT_ranges, &form);
-    if (form == DW_FORM_rnglistx)
+    uint64_t offset = code->ranges.value;
+    if (code->ranges.form == DW_FORM_rnglistx)
         offset = bases->list_table + read_at(bases->lists,
                                              bases->list_table + offset * bases->offset_size,
                                              bases->offset_size);
     struct cursor list = bases->lists;
     cursor_take(&list, offset);
-    if (form)
+    if (code->ranges.form)
         (bases->version >= 5 ? add_list : add_old_list)(ranges, bases, list, owner);
     return ranges->count > before;
 }

@@ -14,13 +14,21 @@ static inline void cleanup_entry(Dwarf_Die *entry)
 
 /* These give NULL or 0 for what is absent or cannot be read. */
 Dwarf_Die entry_at(const struct dwarf_file *file, uint64_t offset);
-Dwarf_Die entry_first_child(Dwarf_Die entry);
-Dwarf_Die entry_next(const struct dwarf_file *file, Dwarf_Die entry);
-Dwarf_Half entry_tag(Dwarf_Die entry);
 /* A constant, an index, or an offset within a section. `form` may be NULL. */
 uint64_t entry_number(Dwarf_Die entry, Dwarf_Half name, Dwarf_Half *form);
 /* Lasts as long as the file. */
 const char *entry_text(Dwarf_Die entry, Dwarf_Half name);
+
+struct attribute {
+    uint64_t value;
+    Dwarf_Half form; /* 0 if it is absent */
+};
+
+struct code_attributes {
+    struct attribute low, high, ranges;
+};
+
+struct code_attributes entry_code(Dwarf_Die entry);
 
 /* What the addresses in a unit are relative to. A split unit takes most of it from its skeleton. */
 struct unit_bases {
@@ -31,7 +39,8 @@ struct unit_bases {
     uint64_t list_table;     /* where in there the table starts that an index refers to */
 };
 
-struct unit_bases unit_bases_of(const struct dwarf_file *file, Dwarf_Die top);
+struct unit_bases unit_bases_of(const struct dwarf_file *file, Dwarf_Die top,
+                                const struct code_attributes *code);
 
 /* Ranges of addresses, each with the index of what it belongs to. */
 struct range {
@@ -44,9 +53,9 @@ typedef ARRAY(struct range) range_list;
 
 /* Leaves out what is empty, and what the linker has discarded. */
 void ranges_add(range_list *ranges, uint64_t low, uint64_t high, uint32_t owner);
-/* False if the entry has no code. */
-bool ranges_add_entry(range_list *ranges, const struct unit_bases *bases, Dwarf_Die entry,
-                      uint32_t owner);
+/* False if that comes to nothing. */
+bool ranges_add_code(range_list *ranges, const struct unit_bases *bases,
+                     const struct code_attributes *code, uint32_t owner);
 void ranges_sort(range_list *ranges);
 /* Of the sorted ranges that hold the address, the one with the lowest or highest owner. */
 const struct range *ranges_find(const range_list *ranges, uint64_t address, bool highest);

@@ -1,100 +1,90 @@
 #include "dwarf_unit.h"
 
-enum { MAX_NESTING = 512 };
-
 void unit_deinit(struct unit *unit)
 {
     ARRAY_EACH (scope, &unit->scopes) {
-        cleanup_entry(&scope->entry);
         if (scope->calls)
             free(scope->calls->items);
         free(scope->calls);
     }
     cleanup_entry(&unit->top);
     line_table_deinit(&unit->lines);
+    unit_layout_deinit(&unit->layout);
     free(unit->scopes.items);
     free(unit->functions.items);
 }
 
-/* Returns the new scope, which keeps the entry, or 0 if the entry has no code. */
-static uint32_t add_scope(struct unit *unit, range_list *ranges, Dwarf_Die entry, uint32_t parent)
+/* Returns the new scope, or 0 if the linker has discarded the entry's code. */
+static uint32_t add_scope(struct unit *unit, range_list *ranges, const struct code_entry *entry,
+                          uint32_t parent)
 {
     uint32_t scope = (uint32_t)unit->scopes.count;
-    if (!ranges_add_entry(ranges, &unit->bases, entry, scope))
+    if (!ranges_add_code(ranges, &unit->bases, &entry->code, scope))
         return 0;
-    ARRAY_PUSH(&unit->scopes, {.entry = entry, .parent = parent});
+    ARRAY_PUSH(&unit->scopes, {.offset = entry->offset, .parent = parent});
     return scope;
 }
 
-static Dwarf_Die move_on(const struct unit *unit, Dwarf_Die entry, bool is_kept)
+static void add_function(void *context, const struct code_entry *entry)
 {
-    Dwarf_Die next = entry_next(unit->file, entry);
-    if (!is_kept)
-        cleanup_entry(&entry);
-    return next;
+    struct unit *unit = context;
+    add_scope(unit, &unit->functions, entry, 0);
 }
 
-static bool may_hold_functions(const struct unit *unit, Dwarf_Half tag)
+static void find_functions(struct unit *unit)
 {
-    return tag == DW_TAG_namespace || tag == DW_TAG_module ||
-           (unit->searched_deeply && (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
-                                      tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
-                                      tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type));
-}
-
-static void find_functions(struct unit *unit, Dwarf_Die parent, unsigned depth)
-{
-    for (Dwarf_Die entry = depth < MAX_NESTING ? entry_first_child(parent) : NULL; entry;) {
-        Dwarf_Half tag = entry_tag(entry);
-        bool is_kept = tag == DW_TAG_subprogram && add_scope(unit, &unit->functions, entry, 0);
-        if (may_hold_functions(unit, tag))
-            find_functions(unit, entry, depth + 1);
-        entry = move_on(unit, entry, is_kept);
-    }
-}
-
-static const struct range *search_functions(struct unit *unit, uint64_t address)
-{
-    unit->functions.count = 0;
-    find_functions(unit, unit->top, 0);
+    Dwarf_Off top;
+    ARRAY_RESIZE(&unit->scopes, 1);
+    if (dwarf_dieoffset(unit->top, &top, NULL) != DW_DLV_OK ||
+        !unit_layout_load(&unit->layout, unit->file, unit->top, &unit->bases,
+                          unit->abbreviation_base) ||
+        !unit_scan(&unit->layout, top, false, add_function, unit))
+        unit->file->damaged = true;
     ranges_sort(&unit->functions);
-    return ranges_find(&unit->functions, address, true);
 }
 
-static void find_calls(struct unit *unit, range_list *calls, Dwarf_Die parent, uint32_t scope,
-                       unsigned depth)
+struct open_scope {
+    unsigned depth;
+    uint32_t scope; /* 0 where nothing within counts, as in a nested function */
+};
+
+struct call_search {
+    struct unit *unit;
+    range_list *calls;
+    ARRAY(struct open_scope) path;
+};
+
+static void add_call(void *context, const struct code_entry *entry)
 {
-    for (Dwarf_Die entry = depth < MAX_NESTING ? entry_first_child(parent) : NULL; entry;) {
-        Dwarf_Half tag = entry_tag(entry);
-        uint32_t call = tag == DW_TAG_inlined_subroutine ? add_scope(unit, calls, entry, scope) : 0;
-        if (call || tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
-            tag == DW_TAG_catch_block)
-            find_calls(unit, calls, entry, call ? call : scope, depth + 1);
-        entry = move_on(unit, entry, call != 0);
+    struct call_search *search = context;
+    while (search->path.items[search->path.count - 1].depth > entry->enclosing_depth)
+        search->path.count--;
+    uint32_t parent = search->path.items[search->path.count - 1].scope;
+    bool counts = parent && entry->tag == DW_TAG_inlined_subroutine;
+    ARRAY_PUSH(&search->path,
+               {entry->depth, counts ? add_scope(search->unit, search->calls, entry, parent) : 0});
+}
+
+static const range_list *calls_in(struct unit *unit, uint32_t function)
+{
+    if (!unit->scopes.items[function].calls) {
+        struct call_search search = {unit, NEW(range_list)};
+        ARRAY_PUSH(&search.path, {0, function});
+        unit_scan(&unit->layout, unit->scopes.items[function].offset, true, add_call, &search);
+        free(search.path.items);
+        ranges_sort(search.calls);
+        unit->scopes.items[function].calls = search.calls;
     }
+    return unit->scopes.items[function].calls;
 }
 
 uint32_t unit_find_scope(struct unit *unit, uint64_t address)
 {
-    const struct range *found = ranges_find(&unit->functions, address, true);
-    if (!unit->scopes.count) {
-        ARRAY_RESIZE(&unit->scopes, 1);
-        found = search_functions(unit, address);
-    }
-    /* Most entries describe types, and few functions are defined inside those or inside others. */
-    if (!found && !unit->searched_deeply) {
-        unit->searched_deeply = true;
-        found = search_functions(unit, address);
-    }
-    if (!found)
+    if (!unit->scopes.count)
+        find_functions(unit);
+    const struct range *function = ranges_find(&unit->functions, address, true);
+    if (!function)
         return 0;
-    uint32_t function = found->owner;
-    range_list *calls = unit->scopes.items[function].calls;
-    if (!calls) {
-        calls = unit->scopes.items[function].calls = NEW(range_list);
-        find_calls(unit, calls, unit->scopes.items[function].entry, function, 0);
-        ranges_sort(calls);
-    }
-    found = ranges_find(calls, address, true);
-    return found ? found->owner : function;
+    const struct range *call = ranges_find(calls_in(unit, function->owner), address, true);
+    return call ? call->owner : function->owner;
 }
