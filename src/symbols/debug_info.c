@@ -117,8 +117,7 @@ static struct dwarf_file *open_split_file(const struct debug_info *info, char *p
 
 /* Takes over `top`. The unit's own lists start with a header, which the table of their offsets
  * follows. */
-static void attach_split(struct unit *unit, struct dwarf_file *file, Dwarf_Die top,
-                         uint64_t lists_offset)
+static void attach_split(struct unit *unit, struct dwarf_file *file, Dwarf_Die top)
 {
     cleanup_entry(&unit->top);
     unit->file = file;
@@ -126,26 +125,15 @@ static void attach_split(struct unit *unit, struct dwarf_file *file, Dwarf_Die t
     if (unit->bases.version < 5)
         return;
     unit->bases.lists = file->sections[SECTION_RNGLISTS];
-    cursor_take(&unit->bases.lists, lists_offset);
     unit->bases.list_table = unit->bases.offset_size == 8 ? 20 : 12;
 }
 
-static bool find_in_package(struct debug_info *info, struct unit *unit)
+static struct dwarf_file *open_from_package(struct debug_info *info, uint64_t id)
 {
     if (!info->package_tried)
         info->package = open_split_file(info, mem_printf("%s.dwp", info->object->path));
     info->package_tried = true;
-    Dwarf_Sig8 signature;
-    memcpy(&signature, &unit->id, sizeof signature);
-    Dwarf_Die top;
-    Dwarf_Debug_Fission_Per_CU parts = {0};
-    if (!info->package || dwarf_die_from_hash_signature(info->package->debug, &signature, "cu",
-                                                        &top, NULL) != DW_DLV_OK)
-        return false;
-    dwarf_get_debugfission_for_die(top, &parts, NULL);
-    unit->abbreviation_base = parts.pcu_offset[DW_SECT_ABBREV];
-    attach_split(unit, info->package, top, parts.pcu_offset[DW_SECT_RNGLISTS]);
-    return true;
+    return info->package ? dwarf_file_open_packed(info->package, id) : NULL;
 }
 
 static uint64_t split_id(Dwarf_Die top, uint64_t from_header)
@@ -154,14 +142,13 @@ static uint64_t split_id(Dwarf_Die top, uint64_t from_header)
     return id ? id : from_header;
 }
 
-/* Frees `path`. */
-static bool find_in_split_file(struct debug_info *info, struct unit *unit, char *path)
+/* Takes over `file`, which may be NULL. */
+static bool find_split(struct debug_info *info, struct unit *unit, struct dwarf_file *file)
 {
-    struct dwarf_file *file = open_split_file(info, path);
     uint64_t id;
     for (Dwarf_Die top; file && (top = dwarf_file_next_unit(file, &id)); cleanup_entry(&top)) {
         if (split_id(top, id) == unit->id) {
-            attach_split(unit, file, top, 0);
+            attach_split(unit, file, top);
             ARRAY_PUSH(&info->split_files, file);
             return true;
         }
@@ -184,9 +171,10 @@ static void load_unit(struct debug_info *info, struct unit *unit)
     cursor_take(&unit->bases.lists, entry_number(top, DW_AT_GNU_ranges_base, NULL));
     const char *folder = entry_text(top, DW_AT_comp_dir);
     AUTO_FREE char *as_built = mem_printf("%s/", folder ? folder : ".");
-    if (!find_in_package(info, unit) &&
-        !find_in_split_file(info, unit, path_beside(as_built, name)) &&
-        !find_in_split_file(info, unit, path_beside(info->object->path, basename(name))))
+    if (!find_split(info, unit, open_from_package(info, unit->id)) &&
+        !find_split(info, unit, open_split_file(info, path_beside(as_built, name))) &&
+        !find_split(info, unit,
+                    open_split_file(info, path_beside(info->object->path, basename(name)))))
         note_missing(info, name);
 }
 

@@ -90,6 +90,8 @@ static void cut_suffixes(char *symbol)
 
 char *demangle_symbol(const char *symbol)
 {
+    if (text_starts_with(symbol, "__GI_")) /* how glibc calls its own functions */
+        symbol += strlen("__GI_");
     char *plain = mem_printf("%.*s", MAX_SYMBOL, symbol);
     cut_suffixes(plain);
     struct buffer text = {0};

@@ -32,13 +32,13 @@ struct dwarf_backing {
     char names[SECTION_COUNT][32];
 };
 
-/* Section 0 is empty, as in ELF. Range lists are withheld: dwarf_entry.c reads them. */
+/* Section 0 is empty, as in ELF. */
 static int describe_section(void *context, section_index index, section_description *section,
                             __attribute__((unused)) int *error)
 {
     const struct dwarf_file *file = context;
     size_t size = index ? file->sections[index - 1].left : 0;
-    bool shown = size && index - 1 != SECTION_RANGES && index - 1 != SECTION_RNGLISTS;
+    bool shown = size && index - 1 < SECTION_RANGES;
     *section = DESCRIBE(shown ? file->backing->names[index - 1] : "", shown ? size : 0);
     return DW_DLV_OK;
 }
@@ -107,17 +107,16 @@ static void find_section(struct dwarf_file *file, const struct elf_file *elf,
     file->damaged |= !file->sections[index].left;
 }
 
-struct dwarf_file *dwarf_file_open(const struct elf_file *elf, bool split)
+static struct dwarf_file *new_file(uint8_t word)
 {
-    /* If the file shrinks, SIGBUS ends only this helper process. */
-    void *mapping = mmap(NULL, elf->size, PROT_READ, MAP_PRIVATE, elf->fd, 0);
-    if (mapping == MAP_FAILED)
-        return NULL;
     struct dwarf_file *file = NEW(struct dwarf_file);
     file->backing = NEW(struct dwarf_backing);
-    *file->backing = (struct dwarf_backing){{file, &methods}, elf->word, mapping, elf->size};
-    for (enum dwarf_section index = 0; index < SECTION_COUNT; index++)
-        find_section(file, elf, index, split);
+    *file->backing = (struct dwarf_backing){{file, &methods}, word};
+    return file;
+}
+
+static struct dwarf_file *hand_to_libdwarf(struct dwarf_file *file, bool split)
+{
     dwarf_set_de_alloc_flag(0); /* its record of every allocation would double the time */
     if (dwarf_object_init_b(&file->backing->interface, note_error, file,
                             split ? DW_GROUPNUMBER_DWO : DW_GROUPNUMBER_BASE, &file->debug,
@@ -128,6 +127,57 @@ struct dwarf_file *dwarf_file_open(const struct elf_file *elf, bool split)
     return NULL;
 }
 
+struct dwarf_file *dwarf_file_open(const struct elf_file *elf, bool split)
+{
+    /* If the file shrinks, SIGBUS ends only this helper process. */
+    void *mapping = mmap(NULL, elf->size, PROT_READ, MAP_PRIVATE, elf->fd, 0);
+    if (mapping == MAP_FAILED)
+        return NULL;
+    struct dwarf_file *file = new_file(elf->word);
+    file->backing->mapping = mapping;
+    file->backing->mapping_size = elf->size;
+    for (enum dwarf_section index = 0; index < SECTION_COUNT; index++)
+        find_section(file, elf, index, split);
+    return hand_to_libdwarf(file, split);
+}
+
+/* The index is a hash table of ids, their rows, each column's section, and then a table of offsets
+ * and one of sizes. Neither release of libdwarf reads both of its versions. */
+struct dwarf_file *dwarf_file_open_packed(const struct dwarf_file *package, uint64_t id)
+{
+    static const struct {
+        uint32_t column;
+        enum dwarf_section section;
+    } sliced[] = {{DW_SECT_INFO, SECTION_INFO},
+                  {DW_SECT_ABBREV, SECTION_ABBREV},
+                  {DW_SECT_STR_OFFSETS, SECTION_STR_OFFSETS},
+                  {DW_SECT_RNGLISTS, SECTION_RNGLISTS}};
+    struct cursor in = package->sections[SECTION_CU_INDEX];
+    cursor_take(&in, 4); /* version */
+    uint64_t columns = cursor_u32(&in), units = cursor_u32(&in), slots = cursor_u32(&in), row = 0;
+    struct cursor ids = cursor_split(&in, slots * 8), rows = cursor_split(&in, slots * 4);
+    while (rows.left && !row)
+        row = cursor_u32(&rows) * (uint64_t)(cursor_u64(&ids) == id);
+    if (!row)
+        return NULL;
+    struct cursor names = cursor_split(&in, columns * 4);
+    struct cursor offsets = cursor_split(&in, units * columns * 4);
+    cursor_take(&offsets, (row - 1) * columns * 4);
+    cursor_take(&in, (row - 1) * columns * 4);
+    struct dwarf_file *file = new_file(package->backing->word);
+    memcpy(file->backing->names, package->backing->names, sizeof file->backing->names);
+    file->sections[SECTION_STR] = package->sections[SECTION_STR];
+    while (names.left) {
+        uint32_t column = cursor_u32(&names), offset = cursor_u32(&offsets), size = cursor_u32(&in);
+        for (size_t i = 0; i < COUNT_OF(sliced); i++) {
+            struct cursor whole = package->sections[sliced[i].section];
+            if (sliced[i].column == column && cursor_take(&whole, offset))
+                file->sections[sliced[i].section] = cursor_split(&whole, size);
+        }
+    }
+    return hand_to_libdwarf(file, true);
+}
+
 void dwarf_file_close(struct dwarf_file *file)
 {
     if (!file)
@@ -136,7 +186,8 @@ void dwarf_file_close(struct dwarf_file *file)
         FINISH(file->debug);
     for (size_t i = 0; i < SECTION_COUNT; i++)
         buffer_deinit(&file->backing->unpacked[i]);
-    munmap(file->backing->mapping, file->backing->mapping_size);
+    if (file->backing->mapping)
+        munmap(file->backing->mapping, file->backing->mapping_size);
     free(file->backing);
     free(file);
 }

@@ -17,7 +17,7 @@ enum dwarf_section {
     SECTION_LINE,
     SECTION_LINE_STR,
     SECTION_ADDR,
-    SECTION_RANGES,
+    SECTION_RANGES, /* from here on they are withheld from libdwarf */
     SECTION_RNGLISTS,
     SECTION_CU_INDEX,
     SECTION_COUNT,
@@ -33,6 +33,8 @@ struct dwarf_file {
 /* `split` is for a .dwo or .dwp file. NULL if it cannot be read. `elf` may be closed afterwards.
  * Pass NULL for the error of every libdwarf call: a handler sets `damaged`. */
 struct dwarf_file *dwarf_file_open(const struct elf_file *elf, bool split);
+/* One unit of a .dwp file, as if it were a .dwo file. NULL if there is none with this id. */
+struct dwarf_file *dwarf_file_open_packed(const struct dwarf_file *package, uint64_t id);
 void dwarf_file_close(struct dwarf_file *file);
 /* The next unit's top entry, or NULL. A skeleton or split unit of DWARF 5 sets `id`. */
 Dwarf_Die dwarf_file_next_unit(struct dwarf_file *file, uint64_t *id);

@@ -87,7 +87,7 @@ static bool load_abbreviation(struct unit_layout *layout, struct cursor *in,
 }
 
 bool unit_layout_load(struct unit_layout *layout, const struct dwarf_file *file, Dwarf_Die top,
-                      const struct unit_bases *bases, uint64_t abbreviation_base)
+                      const struct unit_bases *bases)
 {
     Dwarf_Off start, length;
     if (dwarf_die_CU_offset_range(top, &start, &length, NULL) != DW_DLV_OK)
@@ -97,7 +97,7 @@ bool unit_layout_load(struct unit_layout *layout, const struct dwarf_file *file,
     /* Past the unit's length and version, and in DWARF 5 its type and address size. */
     cursor_take(&header,
                 start + (bases->offset_size == 8 ? 14 : 6) + (bases->version >= 5 ? 2 : 0));
-    cursor_take(&in, abbreviation_base + cursor_uint(&header, bases->offset_size));
+    cursor_take(&in, cursor_uint(&header, bases->offset_size));
     for (uint64_t code; (code = read_leb(&in));) {
         if (code >= MAX_ABBREVIATIONS)
             return false;

@@ -13,9 +13,8 @@ struct unit_layout {
     ARRAY(struct field) fields;
 };
 
-/* `abbreviation_base` is where the unit's part of that section starts in a .dwp file, or 0. */
 bool unit_layout_load(struct unit_layout *layout, const struct dwarf_file *file, Dwarf_Die top,
-                      const struct unit_bases *bases, uint64_t abbreviation_base);
+                      const struct unit_bases *bases);
 void unit_layout_deinit(struct unit_layout *layout);
 
 struct code_entry {

@@ -36,8 +36,7 @@ static void find_functions(struct unit *unit)
     Dwarf_Off top;
     ARRAY_RESIZE(&unit->scopes, 1);
     if (dwarf_dieoffset(unit->top, &top, NULL) != DW_DLV_OK ||
-        !unit_layout_load(&unit->layout, unit->file, unit->top, &unit->bases,
-                          unit->abbreviation_base) ||
+        !unit_layout_load(&unit->layout, unit->file, unit->top, &unit->bases) ||
         !unit_scan(&unit->layout, top, false, add_function, unit))
         unit->file->damaged = true;
     ranges_sort(&unit->functions);

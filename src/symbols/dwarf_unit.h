@@ -23,7 +23,6 @@ struct unit {
     /* In the main file, until a skeleton has been exchanged for its split unit. */
     struct dwarf_file *file;
     Dwarf_Die top;
-    uint64_t abbreviation_base;
 
     struct unit_layout layout;
     ARRAY(struct scope) scopes; /* from 1; a scope comes after its parent */

@@ -6,6 +6,7 @@
 
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 /* Each object holds a few descriptors, and with its debug data much memory. */
@@ -23,6 +24,7 @@ struct helper {
     struct file_source source;
     struct disassembler *disassembler;
     struct kept_object *objects; /* the least recently used first */
+    size_t most_objects;
 };
 
 static int ask_for_file(const struct helper *helper, enum message_type question, const void *bytes,
@@ -70,7 +72,7 @@ static struct object *object_of_job(struct helper *helper, struct cursor *job, s
     if (kept && is_current(kept, edition)) {
         HASH_DEL(helper->objects, kept);
     } else {
-        if (kept || HASH_COUNT(helper->objects) >= most)
+        if (kept || HASH_COUNT(helper->objects) >= MIN(most, helper->most_objects))
             discard(helper, kept ? kept : helper->objects);
         struct stat status = {0};
         int fd = ask_for_file(helper, ASK_MODULE, NULL, 0);
@@ -108,6 +110,9 @@ void namer_serve_if_helper(int argc, char **argv)
         return;
     struct helper helper = {.channel.socket = STDIN_FILENO,
                             .source = {ask_for_path, ask_for_build, &helper}};
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    helper.most_objects = MAX(descriptors.rlim_cur / 4, 1);
     closefrom(STDERR_FILENO + 1);
     prctl(PR_SET_NAME, HELPER_NAME);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
