@@ -26,6 +26,7 @@ struct profile_index {
     ARRAY(uint32_t) free_processes;
     ARRAY(uint32_t) free_threads;
     size_t command_bytes, detail_bytes;
+    unsigned trim_level; /* how hard the last profile_trim() had to be */
 };
 
 /* A new string: a C++ or Rust name without its parameters, template arguments and return type. */

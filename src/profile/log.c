@@ -69,7 +69,6 @@ void log_clear(struct profile *profile)
     ARRAY_FREE(&profile->chunks);
     ARRAY_FREE(&profile->details);
     profile->sample_count = 0;
-    profile->index->detail_bytes = 0;
 }
 
 void profile_set_sampling(struct profile *profile, uint64_t time, bool on, bool waits)
