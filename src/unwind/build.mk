@@ -1,0 +1,2 @@
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+LIBRARY_LDLIBS += -lunwind-$(MACHINE) -lunwind -llzma

@@ -1,0 +1,159 @@
+/* Steps up a copied stack, one frame at a time. */
+#include "walk.h"
+
+enum { LARGEST_STACK = 1 << 30 };
+
+bool walk_locate(struct walk *walk)
+{
+    const struct machine *machine = &walk->machine;
+    uint64_t address = machine->registers[REG_PC] - !machine->exact;
+    const struct mapping *mapping = walk->mapping;
+    if (!mapping || address - mapping->start >= mapping->end - mapping->start)
+        mapping = walk->mapping = space_find(walk->process->space, address);
+    if (!mapping)
+        return false;
+
+    if (mapping->module) {
+        const struct site site = {mapping->module, address - mapping->bias, !machine->exact};
+        walk->place = (struct code_address){site.offset, site.module->id};
+        walk->rule = *rules_get(&walk->unwinder->rules, &site, &walk->place.tag);
+        return true;
+    }
+    struct module *jit = process_jit(walk->process, walk->unwinder->modules);
+    if (!module_find_jit(jit, address, walk->time, &walk->jit))
+        walk->jit = (struct jit_code){0};
+    walk->place = (struct code_address){address, jit->id, walk->jit.generation};
+    walk->rule = (struct rule){.kind = RULE_GUESS};
+    return true;
+}
+
+bool walk_miss(struct walk *walk, uint64_t address)
+{
+    if (walk->switched)
+        return walk_end(walk, STOP_STACK_SWITCH);
+    if (address - walk->stack.base > LARGEST_STACK)
+        return walk_end(walk, walk->guessed ? STOP_NO_UNWIND_DATA : STOP_BAD_UNWIND_DATA);
+    return walk_end(walk, STOP_TOO_DEEP);
+}
+
+static uint64_t slot_address(uint64_t cfa, int16_t slot)
+{
+    return cfa + (uint64_t)(8 * (int64_t)slot);
+}
+
+static bool find_cfa(const struct machine *machine, const struct rule *rule, uint64_t *cfa)
+{
+    *cfa = machine->registers[rule->base] + (uint64_t)(int64_t)rule->offset;
+    if (machine_knows(machine, rule->base))
+        return true;
+    /* On arm64 the frame pointer points at the slot in which the caller's was saved. */
+    int16_t slot = rule->slots[KEPT_FP];
+    *cfa = machine->registers[REG_FP] - slot_address(0, slot);
+    return !CALL_PUSHES && machine_knows(machine, REG_FP) && slot + 1 == rule->return_slot;
+}
+
+bool walk_apply(struct walk *walk, const struct rule *rule)
+{
+    struct machine *machine = &walk->machine;
+    uint64_t cfa, sp = machine->registers[REG_SP], caller = machine->registers[REG_RETURN];
+    bool in_register = rule->return_slot == SLOT_UNCHANGED;
+    if (!find_cfa(machine, rule, &cfa) || (in_register && !machine_knows(machine, REG_RETURN)))
+        return walk_end(walk, walk->switched ? STOP_STACK_SWITCH : STOP_NO_UNWIND_DATA);
+    if (cfa < sp + !machine->exact)
+        return walk_miss(walk, 0);
+    if (!in_register && !stack_read(&walk->stack, slot_address(cfa, rule->return_slot), &caller))
+        return walk_miss(walk, slot_address(cfa, rule->return_slot));
+
+    uint64_t known = UINT64_C(1) << REG_SP | UINT64_C(1) << REG_PC;
+    for (size_t i = 0; i < KEPT_COUNT; i++) {
+        unsigned reg = kept_registers[i];
+        uint64_t bit = UINT64_C(1) << reg, address = slot_address(cfa, rule->slots[i]);
+        if (rule->slots[i] == SLOT_LOST)
+            continue;
+        /* In an epilogue a slot is below the stack pointer, and its value is back in the register.
+         */
+        if (rule->slots[i] == SLOT_UNCHANGED || address < sp)
+            known |= machine->known & bit;
+        else if (stack_read(&walk->stack, address, &machine->registers[reg]))
+            known |= bit;
+    }
+    machine->registers[REG_SP] = cfa;
+    machine->registers[REG_PC] = caller & ARCH_ADDRESS_MASK;
+    machine->known = known;
+    machine->exact = rule->interrupts;
+    walk->guessed = false;
+    return true;
+}
+
+static bool step_complex(struct walk *walk)
+{
+    struct rules *rules = &walk->unwinder->rules;
+    struct machine *machine = &walk->machine;
+    struct cfi_entry entry;
+    uint64_t missed = 0, lowest = machine->registers[REG_SP] + !machine->exact;
+    if (!cfi_find(&rules->cfi, walk->mapping->module, walk->place.offset, &entry) ||
+        !stepper_step(rules->stepper, &entry, walk->mapping->bias, &walk->stack, machine, &missed))
+        return walk_miss(walk, missed);
+    machine->registers[REG_PC] &= ARCH_ADDRESS_MASK;
+    machine->exact = walk->rule.interrupts;
+    walk->guessed = false;
+    return machine->exact || machine->registers[REG_SP] >= lowest ||
+           walk_end(walk, STOP_STACK_SWITCH);
+}
+
+static bool step_sigreturn(struct walk *walk)
+{
+    struct machine interrupted = {.exact = true};
+    for (unsigned reg = 0; reg < REG_COUNT; reg++) {
+        uint64_t value, address = walk->machine.registers[REG_SP] + arch_signal_slot(reg);
+        if (!stack_read(&walk->stack, address, &value))
+            return walk_miss(walk, address);
+        machine_set(&interrupted, reg, value);
+    }
+    walk->machine = interrupted;
+    walk->guessed = false;
+    return true;
+}
+
+static bool step(struct walk *walk)
+{
+    switch (walk->rule.kind) {
+    case RULE_SIMPLE:
+        return walk_apply(walk, &walk->rule);
+    case RULE_COMPLEX:
+        return step_complex(walk);
+    case RULE_GUESS:
+        return walk_guess(walk);
+    case RULE_SIGRETURN:
+        return step_sigreturn(walk);
+    default:
+        return walk_end(walk, walk->rule.stop);
+    }
+}
+
+bool walk_enter(struct walk *walk)
+{
+    bool innermost = walk->result->frames.count == walk->result->kernel_frames;
+    if (!walk_locate(walk) || (walk->rule.no_call && walk->guessed))
+        return walk_end(walk, walk->guessed                                    ? STOP_NO_UNWIND_DATA
+                              : !innermost && !walk->machine.registers[REG_PC] ? STOP_STACK_SWITCH
+                                                                               : STOP_UNKNOWN_CODE);
+    if (walk->rule.no_call)
+        return walk_end(walk, walk->rule.stop);
+    ARRAY_PUSH(&walk->result->frames, walk->place);
+    return true;
+}
+
+void walk_stack(struct walk *walk)
+{
+    /* Every frame but an interrupted one takes a word, unless signal frames form a loop. */
+    size_t limit = walk->result->frames.count + walk->stack.size / 8 + 2;
+    while (walk_enter(walk) && step(walk)) {
+        if (walk->machine.exact)
+            walk->switched = walk->machine.registers[REG_SP] - walk->stack.base > walk->stack.size;
+        if (walk->result->frames.count >= limit) {
+            walk_end(walk, STOP_BAD_UNWIND_DATA);
+            return;
+        }
+    }
+}
