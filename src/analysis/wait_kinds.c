@@ -1,0 +1,138 @@
+#include "stacktop/base/text.h"
+#include "state.h"
+
+#include <fcntl.h>
+
+/* The starts of kernel functions' names. The innermost function that matches decides. */
+static const struct {
+    const char *prefix;
+    enum label kind;
+} marks[] = {
+    {"futex_", LABEL_LOCK},
+    {"do_futex", LABEL_LOCK},
+    {"__futex_", LABEL_LOCK},
+    {"__mutex_lock", LABEL_LOCK},
+    {"rwsem_down_", LABEL_LOCK},
+    {"rt_mutex_", LABEL_LOCK},
+    {"locks_lock_", LABEL_LOCK},
+    {"fcntl_setlk", LABEL_LOCK},
+    {"do_semtimedop", LABEL_LOCK},
+    {"__do_semtimedop", LABEL_LOCK},
+    {"do_nanosleep", LABEL_SLEEP},
+    {"hrtimer_nanosleep", LABEL_SLEEP},
+    {"common_nsleep", LABEL_SLEEP},
+    {"msleep", LABEL_SLEEP},
+    {"io_schedule", LABEL_DISK},
+    {"folio_wait_", LABEL_DISK},
+    {"wait_on_page_", LABEL_DISK},
+    {"submit_bio_wait", LABEL_DISK},
+    {"jbd2_", LABEL_DISK},
+    {"vfs_fsync", LABEL_DISK},
+    {"do_fsync", LABEL_DISK},
+    {"balance_dirty_pages", LABEL_DISK},
+    {"xlog_", LABEL_DISK},
+    {"sk_wait_", LABEL_NETWORK},
+    {"sk_stream_wait_", LABEL_NETWORK},
+    {"inet_", LABEL_NETWORK},
+    {"tcp_", LABEL_NETWORK},
+    {"unix_", LABEL_NETWORK},
+    {"__skb_wait_", LABEL_NETWORK},
+    {"sock_", LABEL_NETWORK},
+    {"rpc_wait_", LABEL_NETWORK},
+    {"do_wait", LABEL_CHILD},
+    {"kernel_wait", LABEL_CHILD},
+    {"kernel_clone", LABEL_CHILD},
+    {"ep_poll", LABEL_POLL},
+    {"do_epoll_wait", LABEL_POLL},
+    {"do_sys_poll", LABEL_POLL},
+    {"do_select", LABEL_POLL},
+    {"poll_schedule_", LABEL_POLL},
+    {"io_cqring_wait", LABEL_POLL},
+    {"eventfd_read", LABEL_POLL},
+    {"pipe_", LABEL_PIPE},
+    {"anon_pipe_", LABEL_PIPE},
+    {"n_tty_", LABEL_TERMINAL},
+    {"sigsuspend", LABEL_SIGNAL},
+    {"do_sigtimedwait", LABEL_SIGNAL},
+    {"do_signal_stop", LABEL_SIGNAL},
+    {"__do_sys_pause", LABEL_SIGNAL},
+    {"__x64_sys_pause", LABEL_SIGNAL},
+    {"__ia32_sys_pause", LABEL_SIGNAL},
+    {"signalfd_", LABEL_SIGNAL},
+};
+
+/* From `start` up to the next marker, code is of this kind. */
+struct marker {
+    uint64_t start;
+    enum label kind;
+};
+
+struct wait_markers {
+    ARRAY(struct marker) all;
+};
+
+static enum label kind_of_name(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (name[0] == marks[i].prefix[0] && text_starts_with(name, marks[i].prefix))
+            return marks[i].kind;
+    return LABEL_BLOCKED;
+}
+
+enum label wait_kind_of_names(const char *names)
+{
+    enum label kind = LABEL_BLOCKED;
+    for (const char *word = names; kind == LABEL_BLOCKED && *word; word += strspn(word, " \n")) {
+        kind = kind_of_name(word);
+        word += strcspn(word, " \n");
+    }
+    return kind;
+}
+
+static void add_symbol(void *context, uint64_t address, const char *name)
+{
+    struct wait_markers *markers = context;
+    enum label kind = kind_of_name(name);
+    if (address && (!markers->all.count || markers->all.items[markers->all.count - 1].kind != kind))
+        ARRAY_PUSH(&markers->all, {address, kind});
+}
+
+static int compare_markers(const void *a, const void *b)
+{
+    return COMPARE(((const struct marker *)a)->start, ((const struct marker *)b)->start);
+}
+
+static enum label kind_at(const struct wait_markers *markers, uint64_t address)
+{
+    size_t low = 0, high = markers->all.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (markers->all.items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? markers->all.items[low - 1].kind : LABEL_BLOCKED;
+}
+
+enum label wait_kind_of_stack(struct wait_markers **markers, const struct call_stack *stack)
+{
+    if (!*markers) {
+        *markers = NEW(struct wait_markers);
+        AUTO_CLOSE int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+        if (fd >= 0)
+            kallsyms_each(fd, add_symbol, *markers);
+        ARRAY_SORT(&(*markers)->all, compare_markers);
+    }
+    enum label kind = LABEL_BLOCKED;
+    for (size_t i = 0; kind == LABEL_BLOCKED && i < stack->kernel_frames; i++)
+        kind = kind_at(*markers, stack->frames.items[i].offset);
+    return kind;
+}
+
+void wait_markers_free(struct wait_markers *markers)
+{
+    if (markers)
+        free(markers->all.items);
+    free(markers);
+}

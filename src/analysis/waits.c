@@ -1,0 +1,219 @@
+/* From context switches to spans of running and waiting.
+ *
+ * Every switch is timed, so each thread's totals are exact. When switches are many, only one in
+ * `thinning` has a stack. The time of the others is pooled by thread, state and length, and goes to
+ * the latest stack of its pool, which is a fair sample of them. */
+#include "state.h"
+
+enum {
+    LENGTH_CLASSES = 6,   /* up to 16 us, and each further one eight times as long */
+    SPANS_PER_CUT = 4096, /* beyond it spans are summed, and no longer sent one by one */
+};
+
+struct wait_site {
+    struct call_stack stack;
+    enum label label; /* LABEL_NONE if there is no stack */
+};
+
+struct pool {
+    uint64_t weight;
+    uint32_t count;
+    struct wait_site site;
+};
+
+struct wait_state {
+    enum sample_state state; /* STATE_RUNNING while unknown */
+    bool assumed;            /* /proc said running, which includes waiting for a CPU */
+    uint64_t began, sent_until;
+    uint16_t cpu;
+    struct wait_site site, next_site;
+    struct pool on_cpu;
+    struct pool (*pools)[LENGTH_CLASSES]; /* runnable, then blocked; made when first needed */
+};
+
+void waits_free(struct wait_state *wait)
+{
+    if (!wait)
+        return;
+    for (size_t i = 0; wait->pools && i < 2 * LENGTH_CLASSES; i++)
+        free(wait->pools[i / LENGTH_CLASSES][i % LENGTH_CLASSES].site.stack.frames.items);
+    free(wait->pools);
+    free(wait->site.stack.frames.items);
+    free(wait->next_site.stack.frames.items);
+    free(wait);
+}
+
+static void send_span(struct analysis *analysis, struct thread *thread, enum sample_state state,
+                      uint64_t time, const struct pool *span, const struct wait_site *site)
+{
+    if (!span->weight || analysis->congested)
+        return;
+    bool has_stack = state != STATE_ON_CPU && site->label != LABEL_NONE;
+    struct message_sample message = {
+        .sample = {.time = time,
+                   .weight = span->weight,
+                   .count = span->count,
+                   .state = state,
+                   .thread = send_thread(analysis, thread),
+                   .cpu = thread_state(thread)->wait->cpu},
+        .label = state == STATE_ON_CPU     ? LABEL_NONE
+                 : state == STATE_RUNNABLE ? LABEL_RUNNABLE
+                 : has_stack               ? site->label
+                                           : LABEL_BLOCKED,
+    };
+    send_end(analysis, send_begin_sample(analysis, message, has_stack ? &site->stack : NULL));
+    analysis->spans++;
+}
+
+static void empty_pool(struct analysis *analysis, struct thread *thread, enum sample_state state,
+                       uint64_t time, struct pool *pool)
+{
+    /* While the profile's reader is behind, the time stays in the pool. */
+    if (analysis->congested)
+        return;
+    send_span(analysis, thread, state, time, pool, &pool->site);
+    pool->weight = pool->count = 0;
+}
+
+static struct pool *pool_for(struct wait_state *wait, uint64_t length)
+{
+    if (wait->state == STATE_ON_CPU)
+        return &wait->on_cpu;
+    if (!wait->pools)
+        wait->pools = mem_alloc(2, sizeof *wait->pools);
+    size_t class = 0;
+    for (length /= 16 * MICROSECOND; length && class < LENGTH_CLASSES - 1; length /= 8)
+        class ++;
+    return &wait->pools[wait->state == STATE_BLOCKED][class];
+}
+
+static void swap_sites(struct wait_site *a, struct wait_site *b)
+{
+    struct wait_site first = *a;
+    *a = *b;
+    *b = first;
+}
+
+/* Accounts for the current span up to `time`, at which it `ends` or is only cut. */
+static void account(struct analysis *analysis, struct thread *thread, uint64_t time, bool ends)
+{
+    struct wait_state *wait = thread_state(thread)->wait;
+    if (wait->state == STATE_RUNNING || time <= wait->sent_until)
+        return;
+    struct pool span = {time - wait->sent_until, wait->sent_until == wait->began};
+    wait->sent_until = time;
+    bool waiting = wait->state != STATE_ON_CPU,
+         has_stack = waiting && wait->site.label != LABEL_NONE;
+    bool thinned = waiting && analysis->thinning > 1;
+    bool crowded = analysis->spans >= SPANS_PER_CUT && !has_stack;
+    if (!analysis->congested && (!ends || !(thinned || crowded))) {
+        send_span(analysis, thread, wait->state, time, &span, &wait->site);
+        return;
+    }
+    struct pool *pool = pool_for(wait, time - wait->began);
+    if (has_stack && ends) {
+        if (pool->site.label != LABEL_NONE)
+            empty_pool(analysis, thread, wait->state, time, pool);
+        swap_sites(&pool->site, &wait->site);
+    }
+    pool->weight += span.weight;
+    pool->count += span.count;
+}
+
+static void enter(struct analysis *analysis, struct thread *thread, enum sample_state state,
+                  const struct record *record)
+{
+    struct wait_state *wait = thread_state(thread)->wait;
+    account(analysis, thread, record->time, true);
+    wait->state = state;
+    wait->assumed = false;
+    wait->began = wait->sent_until = MAX(record->time, wait->sent_until);
+    wait->cpu = (uint16_t)record->cpu;
+    swap_sites(&wait->site, &wait->next_site);
+    wait->next_site.label = LABEL_NONE;
+}
+
+static void empty_pools(struct analysis *analysis, struct thread *thread, uint64_t time)
+{
+    struct wait_state *wait = thread_state(thread)->wait;
+    empty_pool(analysis, thread, STATE_ON_CPU, time, &wait->on_cpu);
+    for (size_t i = 0; wait->pools && i < 2 * LENGTH_CLASSES; i++)
+        empty_pool(analysis, thread, i < LENGTH_CLASSES ? STATE_RUNNABLE : STATE_BLOCKED, time,
+                   &wait->pools[i / LENGTH_CLASSES][i % LENGTH_CLASSES]);
+}
+
+static void add_switch(struct analysis *analysis, struct thread *thread,
+                       const struct record *record)
+{
+    struct wait_state *wait = thread_state(thread)->wait;
+    if (wait->assumed && !record->switched.out)
+        wait->state = STATE_RUNNABLE;
+    if (record->switched.out)
+        wait->cpu = (uint16_t)record->cpu;
+    enter(analysis, thread,
+          !record->switched.out        ? STATE_ON_CPU
+          : record->switched.preempted ? STATE_RUNNABLE
+                                       : STATE_BLOCKED,
+          record);
+}
+
+static void add_observation(struct analysis *analysis, struct thread *thread,
+                            const struct record *record)
+{
+    struct wait_state *wait = thread_state(thread)->wait;
+    bool running = record->own.thread.running;
+    if (wait->state == STATE_RUNNING) {
+        enter(analysis, thread, running ? STATE_ON_CPU : STATE_BLOCKED, record);
+        wait->assumed = running;
+    }
+    if (running || wait->state != STATE_BLOCKED || wait->site.label != LABEL_NONE)
+        return;
+    unwind_sleeper(analysis->unwinder, thread->process, record, &wait->site.stack);
+    wait->site.label = wait_kind_of_names(record->own.kernel_stack);
+}
+
+void waits_add(struct analysis *analysis, struct thread *thread, const struct record *record)
+{
+    if (!analysis->waits || (thread->exited_at && record->kind != RECORD_EXIT))
+        return;
+    struct thread_state *state = thread_state(thread);
+    struct wait_state *wait = state->wait = state->wait ? state->wait : NEW(struct wait_state);
+    if (record->kind == RECORD_SAMPLE) {
+        struct wait_site *site = &wait->next_site;
+        unwind_sample(analysis->unwinder, thread->process, record, &site->stack);
+        site->label = analysis->kernel_known ? wait_kind_of_stack(&analysis->markers, &site->stack)
+                                             : LABEL_BLOCKED;
+    } else if (record->kind == RECORD_SWITCH) {
+        add_switch(analysis, thread, record);
+    } else if (record->kind == RECORD_THREAD) {
+        add_observation(analysis, thread, record);
+    } else if (record->kind == RECORD_EXIT) {
+        enter(analysis, thread, STATE_RUNNING, record);
+        empty_pools(analysis, thread, record->time);
+    } else if (wait->state == STATE_RUNNING && record->kind == RECORD_FORK) {
+        enter(analysis, thread, STATE_RUNNABLE, record);
+    } else if (wait->state == STATE_RUNNING && record->kind == RECORD_NAME && record->name.exec) {
+        enter(analysis, thread, STATE_ON_CPU, record);
+    }
+}
+
+void waits_flush(struct analysis *analysis, struct thread *thread, uint64_t time)
+{
+    if (!thread_state(thread)->wait)
+        return;
+    empty_pools(analysis, thread, time);
+    account(analysis, thread, time, false);
+}
+
+void waits_cut(struct analysis *analysis, uint64_t time, bool end)
+{
+    for (struct thread *thread = analysis->tasks.threads; thread; thread = thread->hh.next) {
+        struct thread_state *state = thread_state(thread);
+        waits_flush(analysis, thread, time);
+        if (end) {
+            waits_free(state->wait);
+            state->wait = NULL;
+        }
+    }
+    analysis->spans = 0;
+}
