@@ -20,6 +20,7 @@ struct session_options {
     const char *raw_path;
     const struct saver_options *saving;
     uint64_t duration; /* stop by itself after this long; 0 for never */
+    size_t memory;     /* the profile's ceiling in bytes; 0 for the default */
     double budget;     /* percent of one core; 0 for no limit */
 };
 
@@ -56,6 +57,12 @@ bool session_reset(struct session *session, struct error *error);
 bool session_undo_reset(struct session *session, uint64_t origin, struct error *error);
 /* Starts or stops measuring context switches. */
 bool session_measure_waits(struct session *session, bool on, struct error *error);
+
+/* Stops if need be, and writes all that the options ask to have saved. After it the session can
+ * only be looked at and destroyed. */
+bool session_finish(struct session *session, struct query *baseline, struct error *error);
+/* Ends a launched command: TERM to its group, and KILL if that is not enough. */
+void session_end_command(struct session *session);
 
 /* Call session_update() when this is readable, and before each refresh. It never waits for long.
  * It returns true when something has happened that should not wait for the next refresh: the first
