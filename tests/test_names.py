@@ -89,6 +89,14 @@ def test_arm64_names_and_listing(tmp_path, flags):
         assert f"bl     #{stub:#x} <callee@plt>" in [row[-1] for row in namer.ask("listing")]
 
 
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_exported_names_without_section_headers(build, tmp_path, linker):
+    original = build("named.c", "-shared", "-fPIC", f"-fuse-ld={linker}")
+    run(need("llvm-objcopy"), "--strip-sections", original, tmp_path / "named")
+    exported, hot = (symbol(original, name).address for name in ("public_name", "hot_static"))
+    assert names(tmp_path / "named", [exported + 1, hot + 1]) == ["public_name", f"named+{hot:#x}"]
+
+
 def test_symbols_packed_into_gnu_debugdata(build, tmp_path):
     original = build("named.c")
     program = stripped(original, tmp_path)

@@ -68,7 +68,8 @@ void answer_download(const struct channel *channel, const struct build_id *id,
     if (fd >= 0 && elf_open(&elf, fd)) {
         elf_load_sections(&elf);
         struct build_id shared = debug_file_shared_id(&elf, NULL);
-        AUTO_CLOSE int shared_fd = shared.size ? fetch(library, client, &shared, &files) : -1;
+        int shared_fd = shared.size ? fetch(library, client, &shared, &files) : -1;
+        cleanup_close(&shared_fd);
         elf_close(&elf);
     }
     CALL(library, debuginfod_end, client);

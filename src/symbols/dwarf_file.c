@@ -46,6 +46,8 @@ static int describe_section(void *context, section_index index, section_descript
 static int load_section(void *context, section_index index, Dwarf_Small **bytes,
                         __attribute__((unused)) int *error)
 {
+    if (!index) /* one that the file lacks */
+        return DW_DLV_NO_ENTRY;
     *bytes = (Dwarf_Small *)((const struct dwarf_file *)context)->sections[index - 1].at;
     return DW_DLV_OK;
 }

@@ -94,7 +94,8 @@ static bool load_segments(struct elf_file *elf, uint64_t table, size_t count)
         struct elf_segment segment = parse_segment(&in, elf->word);
         if (segment.type == PT_NOTE)
             find_build_id(elf, segment.offset, segment.size, segment.alignment);
-        else if (segment.type == PT_LOAD || segment.type == PT_GNU_EH_FRAME)
+        else if (segment.type == PT_LOAD || segment.type == PT_GNU_EH_FRAME ||
+                 segment.type == PT_DYNAMIC)
             ARRAY_PUSH(&elf->segments, segment);
     }
     return true;

@@ -121,6 +121,8 @@ void namer_serve_if_helper(int argc, char **argv)
     if (strcmp(argv[1], ROLE_DOWNLOAD) != 0) {
         clearenv();
         sandbox_enter();
+    } else if (geteuid() != 0) {
+        sandbox_drop_capabilities();
     }
     for (;;) {
         AUTO_BUFFER struct buffer job = {0}, answer = {0};

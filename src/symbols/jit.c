@@ -30,6 +30,7 @@ struct jit {
     struct owner owner;
     time_t started; /* a file that is older was left by another process with this pid */
     uint64_t read_at, opened_at, bytes_read;
+    atomic_size_t *memory_used;
     const char *problem;
 };
 
@@ -48,12 +49,13 @@ static time_t start_of_process(int32_t pid)
     return at ? boot + strtol(at, NULL, 10) / sysconf(_SC_CLK_TCK) - SLACK_SECONDS : 0;
 }
 
-struct jit *jit_create(int32_t pid, enum jit_source source)
+struct jit *jit_create(int32_t pid, enum jit_source source, atomic_size_t *memory_used)
 {
     struct jit *jit = NEW(struct jit);
     pthread_mutex_init(&jit->lock, NULL);
     jit->files[MAP] = (struct jit_file){.fd = -1, .parse = jit_parse_map};
     jit->files[DUMP] = (struct jit_file){.fd = -1, .parse = jit_parse_dump};
+    jit->memory_used = memory_used;
     jit->view = OWN_VIEW;
     jit->owner = owner_of_uid(geteuid());
     int32_t inner_pid = pid;
@@ -116,6 +118,12 @@ static void read_tail(const struct jit_file *file, uint8_t tail[static sizeof fi
     file_read_at(file->fd, tail, size, file->progress.offset - size);
 }
 
+static bool is_beyond_limits(const struct jit *jit)
+{
+    return jit->table.full || jit->bytes_read >= MAX_BYTES_READ ||
+           *jit->memory_used > MAX_MODULE_MEMORY;
+}
+
 static void read_file(struct jit *jit, struct jit_file *file)
 {
     struct stat before = file->status;
@@ -131,20 +139,22 @@ static void read_file(struct jit *jit, struct jit_file *file)
     AUTO_FREE char *piece = mem_resize(NULL, JIT_PIECE + 1, 1);
     uint64_t size = (uint64_t)file->status.st_size, from = UINT64_MAX;
     while (from != file->progress.offset && file->progress.offset < size &&
-           !file->progress.broken && !jit->table.full && jit->bytes_read < MAX_BYTES_READ) {
+           !file->progress.broken && !is_beyond_limits(jit)) {
         from = file->progress.offset;
         size_t length = MIN(JIT_PIECE, size - from);
         if (!file_read_at(file->fd, piece, length, from))
             break;
         piece[length] = '\0';
         jit->bytes_read += length;
+        size_t memory = jit_table_size(&jit->table);
         file->parse(&jit->table, &file->progress, cursor_of(piece, length), size);
+        *jit->memory_used += jit_table_size(&jit->table) - memory;
     }
     read_tail(file, file->tail);
     if (file->progress.broken)
         jit->problem = "its jitdump file is damaged";
-    else if (jit->table.full || jit->bytes_read >= MAX_BYTES_READ)
-        jit->problem = "its JIT map is beyond the limit of 2 million functions or 1 GiB";
+    else if (is_beyond_limits(jit))
+        jit->problem = "its JIT map is beyond the limits on size";
 }
 
 static void refresh(struct jit *jit, bool may_open)

@@ -5,6 +5,11 @@
 
 #include "stacktop/module.h"
 
+#include <stdatomic.h>
+
+/* What all modules together may hold of JIT names and of .debug_frame. */
+enum { MAX_MODULE_MEMORY = 512 << 20 };
+
 struct jit;
 
 enum jit_source {
@@ -13,7 +18,7 @@ enum jit_source {
     JIT_FOREIGN,
 };
 
-struct jit *jit_create(int32_t pid, enum jit_source source);
+struct jit *jit_create(int32_t pid, enum jit_source source, atomic_size_t *memory_used);
 void jit_destroy(struct jit *jit);
 
 bool jit_find(struct jit *jit, uint64_t address, uint64_t time, struct jit_code *code);

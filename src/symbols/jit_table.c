@@ -25,6 +25,12 @@ void jit_table_deinit(struct jit_table *table)
     map_deinit(&table->buckets);
 }
 
+size_t jit_table_size(const struct jit_table *table)
+{
+    return table->entries.count * sizeof(struct jit_entry) + table->names.size +
+           table->buckets.capacity * sizeof(struct map_slot);
+}
+
 static uint32_t find(const struct jit_table *table, uint64_t address, uint64_t time, bool first)
 {
     uint32_t best = 0;

@@ -30,6 +30,8 @@ struct jit_table {
 };
 
 void jit_table_deinit(struct jit_table *table);
+/* In bytes. */
+size_t jit_table_size(const struct jit_table *table);
 /* The generation that held the address at that time, or 0. */
 uint32_t jit_table_find(const struct jit_table *table, uint64_t address, uint64_t time);
 /* The first generation that ever held it, or 0. */

@@ -137,13 +137,15 @@ static void load_debug_frame(struct module_entry *entry)
         elf_close(&debug);
     }
     cleanup_close(&elf.fd);
+    entry->modules->memory_used += entry->parts.debug_frame.size;
 }
 
 bool module_find_part(struct module *module, enum module_part part, struct module_extent *extent)
 {
     const struct module_parts *parts = parts_of(entry_of(module));
     if (part == PART_DEBUG_FRAME) {
-        if (parts->searched && !parts->debug_frame_searched)
+        if (parts->searched && !parts->debug_frame_searched &&
+            entry_of(module)->modules->memory_used < MAX_MODULE_MEMORY)
             load_debug_frame(entry_of(module));
         *extent = (struct module_extent){0, parts->debug_frame.size};
     } else {

@@ -1,5 +1,4 @@
 /* Which module a mapping belongs to. */
-#include "jit.h"
 #include "kallsyms.h"
 #include "registry.h"
 #include "stacktop/base/file.h"
@@ -332,9 +331,8 @@ struct module *modules_add_jit(struct modules *modules, int32_t pid, const char 
     entry->pid = pid;
     entry->process_name = mem_strdup(process_name);
     entry->runtime = modules->live ? runtime_of(pid) : NULL;
-    entry->jit = jit_create(pid, modules->live         ? JIT_LIVE
-                                 : modules->other_boot ? JIT_FOREIGN
-                                                       : JIT_REPLAYED);
+    enum jit_source replayed = modules->other_boot ? JIT_FOREIGN : JIT_REPLAYED;
+    entry->jit = jit_create(pid, modules->live ? JIT_LIVE : replayed, &modules->memory_used);
     return &entry->module;
 }
 

@@ -1,6 +1,5 @@
 /* Frames in JIT code. Processes of one name share a module in the profile, so that the workers of
  * a server have their functions in common. */
-#include "jit.h"
 #include "namer_state.h"
 #include "stacktop/base/text.h"
 
@@ -125,8 +124,21 @@ static void revisit(struct namer *namer, struct named_module *module, bool wait)
         namer_set_problem(namer, module, "", "");
 }
 
+/* Even with its flag, Python runs without names for a moment as it starts. */
+static void suggest_python_flag(struct namer *namer, bool finishing)
+{
+    if (!namer->python_seen_at || (!finishing && clock_now() < namer->python_seen_at + SECOND))
+        return;
+    namer->python_seen_at = 0;
+    if (!namer->has_python_names)
+        profile_add_note(namer->profile,
+                         "Python's own functions are not shown, only its interpreter's",
+                         PYTHON_REMEDY);
+}
+
 void namer_revisit_jit(struct namer *namer, bool finishing)
 {
+    suggest_python_flag(namer, finishing);
     if (!namer->jit_waiting.count ||
         (!finishing && clock_now() < namer->jit_checked_at + REVISIT_INTERVAL))
         return;
@@ -145,7 +157,6 @@ void namer_revisit_jit(struct namer *namer, bool finishing)
 
 void namer_notice_interpreter(struct namer *namer, const char *name)
 {
-    if (!namer->has_python_names && strcmp(name, "_PyEval_EvalFrameDefault") == 0)
-        profile_add_note(namer->profile, "Python's functions show only as its interpreter's",
-                         PYTHON_REMEDY);
+    if (!namer->python_seen_at && strcmp(name, "_PyEval_EvalFrameDefault") == 0)
+        namer->python_seen_at = clock_now();
 }

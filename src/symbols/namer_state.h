@@ -43,6 +43,7 @@ struct namer {
     struct map jit_tags;            /* by module and generation */
     id_list jit_waiting;            /* modules with unnamed frames */
     uint64_t jit_checked_at;
+    uint64_t python_seen_at; /* 0 if its interpreter has not been seen, or has been dealt with */
     bool has_python_names;
 
     bool may_download, has_download_candidates;
@@ -71,7 +72,7 @@ uint32_t namer_jit_frame(struct namer *namer, struct named_module *module,
                          const struct code_address *address);
 /* Names the frames that a map has come to know since they were sampled. */
 void namer_revisit_jit(struct namer *namer, bool finishing);
-/* Suggests a flag if `name` is the loop of an interpreter that could name its functions. */
+/* Notes whether `name` is the loop of an interpreter that could name its functions. */
 void namer_notice_interpreter(struct namer *namer, const char *name);
 
 /* namer_listing.c */

@@ -68,10 +68,54 @@ static int unpack_mini_debug(const struct elf_file *elf)
     return fd;
 }
 
+struct dynamic_tables {
+    size_t word;
+    uint64_t symbols, symbols_end, strings, strings_size;
+};
+
+static void note_dynamic_entry(void *context, struct cursor entry)
+{
+    struct dynamic_tables *tables = context;
+    uint64_t tag = cursor_uint(&entry, tables->word), value = cursor_uint(&entry, tables->word);
+    if (tag == DT_SYMTAB)
+        tables->symbols = value;
+    else if (tag == DT_STRTAB)
+        tables->strings = value;
+    else if (tag == DT_STRSZ)
+        tables->strings_size = value;
+    if ((tag == DT_STRTAB || tag == DT_HASH || tag == DT_GNU_HASH || tag == DT_VERSYM) &&
+        tables->symbols && value > tables->symbols)
+        tables->symbols_end = MIN(tables->symbols_end, value);
+}
+
+static void add_section(struct elf_file *elf, uint32_t type, uint64_t address, uint64_t size)
+{
+    const struct elf_segment *segment = elf_segment_at(elf, address);
+    uint64_t offset = segment ? segment->offset + (address - segment->address) : UINT64_MAX;
+    ARRAY_PUSH(&elf->sections, {.name = "", .type = type, .offset = offset, .size = size});
+}
+
+/* Without section headers, the exported symbols are found as the loader finds them. They end where
+ * its next table starts, which takes a second pass to see. */
+static void restore_exports(struct elf_file *elf)
+{
+    const struct elf_segment *dynamic = elf_segment_of_type(elf, PT_DYNAMIC);
+    struct dynamic_tables tables = {.word = elf->word, .symbols_end = UINT64_MAX};
+    for (int pass = 0; dynamic && pass < 2; pass++)
+        elf_each_entry(elf, &(struct elf_section){.offset = dynamic->offset, .size = dynamic->size},
+                       2 * elf->word, note_dynamic_entry, &tables);
+    if (tables.symbols_end == UINT64_MAX)
+        return;
+    add_section(elf, SHT_STRTAB, tables.strings, tables.strings_size);
+    add_section(elf, SHT_DYNSYM, tables.symbols, tables.symbols_end - tables.symbols);
+}
+
 static void load_symbols(struct object *object)
 {
     struct symbol_table *table = &object->symbols;
     const struct elf_file *fullest = &object->debug;
+    if (!object->elf.sections.count)
+        restore_exports(&object->elf);
     if (!elf_section_of_type(fullest, SHT_SYMTAB))
         fullest = &object->elf;
     if (!elf_section_of_type(fullest, SHT_SYMTAB) &&

@@ -50,7 +50,7 @@ struct position {
 size_t object_positions_at(struct object *object, uint64_t address,
                            struct position positions[static MAX_POSITIONS]);
 
-/* plt.c: false unless the address is in a stub whose target is known. */
+/* plt.c: false unless the address is in a PLT. */
 bool plt_find(struct object *object, uint64_t address, struct function_place *place);
 
 #endif

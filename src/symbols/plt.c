@@ -112,8 +112,10 @@ bool plt_find(struct object *object, uint64_t address, struct function_place *pl
                           ? target_of_arm_stub(object, address, place)
                           : target_of_x86_stub(object, section, address, place);
     AUTO_FREE char *symbol = target ? name_of_target(object, target) : NULL;
-    if (!symbol || !*symbol)
-        return false;
+    if (!symbol || !*symbol) { /* the shared parts that bind a stub on its first call */
+        *place = (struct function_place){address, 1, mem_strdup("[plt]")};
+        return true;
+    }
     AUTO_FREE char *name = demangle_symbol(symbol);
     place->name = mem_printf("%s@plt", name);
     return true;

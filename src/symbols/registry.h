@@ -4,6 +4,7 @@
 
 #include "debug_file.h"
 #include "go_table.h"
+#include "jit.h"
 #include "stacktop/base/table.h"
 #include "stacktop/module.h"
 #include "view.h"
@@ -49,6 +50,7 @@ struct modules {
     struct module *kernel, *vdso;
     struct module_key *keys;
     struct cached_page *pages;
+    atomic_size_t memory_used; /* by what programs can make large: JIT names and .debug_frame */
 
     pthread_mutex_t entries_lock;
     ARRAY(struct module_entry *) entries;

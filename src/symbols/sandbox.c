@@ -35,6 +35,13 @@ static void limit_memory(void)
     file_write(score, "1000", 4);
 }
 
+void sandbox_drop_capabilities(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[2] = {0};
+    syscall(SYS_capset, &header, none);
+}
+
 static void drop_privileges(void)
 {
     if (geteuid() == 0) {
@@ -42,9 +49,7 @@ static void drop_privileges(void)
         (void)!setresgid(NOBODY, NOBODY, NOBODY);
         (void)!setresuid(NOBODY, NOBODY, NOBODY);
     }
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[2] = {0};
-    syscall(SYS_capset, &header, none);
+    sandbox_drop_capabilities();
     prctl(PR_SET_DUMPABLE, 0); /* other processes of "nobody" must not reach its descriptors */
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 }

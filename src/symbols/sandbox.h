@@ -5,5 +5,7 @@
  * files, the network, signals and new processes. What the system does not allow it to give up, as
  * in a user namespace that maps only root, is still covered by the rest. */
 void sandbox_enter(void);
+/* One of those steps, for a helper that needs files and the network. */
+void sandbox_drop_capabilities(void);
 
 #endif
