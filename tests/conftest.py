@@ -8,7 +8,8 @@ import tempfile
 
 import pytest
 
-from harness import PROGRAMS, need, run
+from harness import PROGRAMS, need, need_root, run
+from sampling import NOBODY, PARANOID
 
 COMPILERS = {".c": "gcc", ".cpp": "g++"}
 
@@ -28,6 +29,17 @@ def public_folder():
     folder.chmod(0o755)
     yield folder
     shutil.rmtree(folder)
+
+
+@pytest.fixture
+def stranger_folder(public_folder):
+    """A folder for runs as an ordinary user, who may sample only own processes in user mode."""
+    if PARANOID != 2:
+        pytest.skip(f"needs kernel.perf_event_paranoid 2, and it is {PARANOID}")
+    need_root("to become another user")
+    folder = pathlib.Path(tempfile.mkdtemp(dir=public_folder))
+    os.chown(folder, NOBODY, NOBODY)
+    return folder
 
 
 @pytest.fixture(scope="session")

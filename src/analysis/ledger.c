@@ -127,8 +127,9 @@ static void balance_children(struct analysis *analysis, struct process *heir, ui
 void ledger_balance(struct analysis *analysis, const struct record *account)
 {
     struct process *process = tasks_find_process(&analysis->tasks, account->pid);
-    if (!process || !analysis->period || !analysis->sampling ||
-        ledger_of(analysis, process)->inherited)
+    if (!process)
+        process = tasks_thread(&analysis->tasks, account->pid, account->pid)->process;
+    if (!analysis->period || !analysis->sampling || ledger_of(analysis, process)->inherited)
         return;
     balance_own(analysis, process, account->time, account->own.account.own);
     if (account->own.account.has_children)

@@ -3,6 +3,7 @@
 #define UNWIND_MACHINE_H
 
 #include "arch.h"
+#include "stacktop/record.h"
 
 struct machine {
     uint64_t registers[REG_COUNT];
@@ -26,6 +27,19 @@ static inline void machine_set(struct machine *machine, unsigned reg, uint64_t v
 {
     machine->registers[reg] = value;
     machine->known |= UINT64_C(1) << reg;
+}
+
+static inline struct machine machine_of_sample(const struct record_sample *sample)
+{
+    struct machine machine = {.exact = true};
+    struct cursor values = sample->registers;
+    for (uint64_t mask = sample->register_mask; mask; mask &= mask - 1) {
+        int reg = arch_register_of_bit((unsigned)__builtin_ctzll(mask));
+        uint64_t value = cursor_u64(&values);
+        if (reg >= 0)
+            machine_set(&machine, (unsigned)reg, value);
+    }
+    return machine;
 }
 
 static inline bool stack_read(const struct stack_copy *stack, uint64_t address, uint64_t *value)

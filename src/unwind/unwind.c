@@ -47,19 +47,6 @@ static struct cursor split_chain(struct walk *walk, const struct record_sample *
     return chain;
 }
 
-static struct machine read_registers(const struct record_sample *sample)
-{
-    struct machine machine = {.exact = true};
-    struct cursor values = sample->registers;
-    for (uint64_t mask = sample->register_mask; mask; mask &= mask - 1) {
-        int reg = arch_register_of_bit((unsigned)__builtin_ctzll(mask));
-        uint64_t value = cursor_u64(&values);
-        if (reg >= 0)
-            machine_set(&machine, (unsigned)reg, value);
-    }
-    return machine;
-}
-
 static bool enter_caller(struct walk *walk, struct cursor *chain)
 {
     walk->machine.registers[REG_PC] = cursor_u64(chain) & ARCH_ADDRESS_MASK;
@@ -154,7 +141,7 @@ void unwind_sample(struct unwinder *unwinder, struct process *process, const str
     uint64_t type = record->layout->attr.sample_type;
     struct walk walk = begin(unwinder, process, record->time, stack);
     struct cursor chain = split_chain(&walk, sample);
-    walk.machine = read_registers(sample);
+    walk.machine = machine_of_sample(sample);
     bool has_registers =
         machine_knows(&walk.machine, REG_PC) && machine_knows(&walk.machine, REG_SP);
 

@@ -1,0 +1,67 @@
+"""Waiting and wall time. Folded counts are microseconds."""
+import json
+
+import pytest
+
+from harness import BUILD, run
+from sampling import NOBODY, need_kernel_samples, sample, start_ready
+
+
+def ending(stacks, function, label):
+    return stacks.having(function).where(lambda path: path[-1] == label).total()
+
+
+@pytest.mark.parametrize("attach", [False, True])
+def test_lock_against_sleep(tmp_path, build, spawn, attach):
+    need_kernel_samples()
+    target = ("-p", start_ready(spawn, build("waits.c")).pid) if attach else ("--", build("waits.c"))
+    result = sample(tmp_path, "--off-cpu", "-d", 2, *target)
+    stacks = result.stacks
+    lock = ending(stacks, "take_lock", "[blocked: lock]")
+    assert lock / ending(stacks, "hold_lock", "[blocked: sleep]") == pytest.approx(7, rel=0.1)
+    assert stacks.having("take_lock").whole_share() == 1
+    assert stacks.total() / 1e6 == pytest.approx(25 * result.stats["seconds"], rel=0.05)
+    if attach:
+        idle = stacks["waits", "[idle threads]"] / 1e6
+        assert idle >= 17 * result.stats["seconds"] * 0.98 and not stacks.having("idler")
+
+
+def test_running_plus_waiting_is_the_elapsed_time(tmp_path, build, spawn):
+    targets = [start_ready(spawn, *command) for command in
+               ([build("waits.c")], [build("split.c"), 100], [build("split.c"), 100],
+                [build("split.c"), 100])]
+    stats = sample(tmp_path, "--wall", "-d", 2, "-o", tmp_path / "wall.stacktop",
+                   "-p", ",".join(str(target.pid) for target in targets)).stats
+    threads = json.loads(run(BUILD / "tests" / "tools" / "thread_times", tmp_path / "wall.stacktop").stdout)
+    assert len(threads) == 25 + 3
+    for thread in threads:
+        waiting = thread["runnable"] + thread["blocked"]
+        assert thread["on_cpu"] + waiting == pytest.approx(stats["seconds"], rel=0.02)
+        assert thread["sampled"] + waiting == pytest.approx(stats["seconds"], rel=0.02)
+        if thread["name"] == "split":
+            assert thread["blocked"] < 0.05 < thread["on_cpu"]
+
+
+def test_kinds_of_wait(tmp_path, build):
+    need_kernel_samples()
+    stacks = sample(tmp_path, "--off-cpu", "--", build("events.c"), "kinds").stacks
+    assert ending(stacks, "await_socket", "[blocked: network]") > 80000
+    assert ending(stacks, "await_child", "[blocked: child]") > 80000
+    on_disk = stacks.having("await_disk").where(lambda path: path[-1].startswith("[blocked"))
+    assert not on_disk or on_disk.share("[blocked: disk]") > 0.7
+
+
+def test_weights_stay_fair_at_a_high_rate_of_switches(tmp_path, build):
+    need_kernel_samples()
+    result = sample(tmp_path, "--wall", "--", build("events.c"), "ping-pong")
+    often, seldom = (result.stacks.having(name).total() for name in ("ask_often", "ask_seldom"))
+    assert often / (often + seldom) == pytest.approx(float(result.stdout), abs=0.1)
+    assert (often + seldom) / 1e6 == pytest.approx(2, rel=0.25)
+    assert result.stacks.total() / 1e6 == pytest.approx(2 * result.stats["seconds"], rel=0.1)
+
+
+def test_durations_without_the_right_to_kernel_samples(stranger_folder, build):
+    result = sample(stranger_folder, "--off-cpu", "-d", 1, "--", build("waits.c"), user=NOBODY)
+    assert result.stacks.total() / 1e6 == pytest.approx(25 * result.stats["seconds"], rel=0.1)
+    assert result.stacks.share("[blocked]") > 0.02
+    assert "right to kernel samples" in result.stderr and "paranoid=1" in result.stderr
