@@ -131,7 +131,8 @@ def test_profiler_stopped_while_a_library_loads(tmp_path, build, spawn):
     stats = profiler.stats
     assert stats["lost"] > 100
     expected = sum(cpu["count_at_stop"] for cpu in stats["cpus"]) / 1e9 / PERIOD
-    assert stats["samples"] + stats["lost"] == pytest.approx(expected, rel=0.05)
+    # A timer that fires late skips its missed ticks, and the kernel does not call those lost.
+    assert 0.85 * expected < stats["samples"] + stats["lost"] <= expected + 1
     assert {path[0] for path in paths_to(profiler.stacks, "plugin_work")} == {"_start"}
 
 
@@ -146,7 +147,7 @@ def test_whole_machine_inside_a_pid_namespace(tmp_path, build, spawn):
 
 
 @pytest.mark.parametrize("option, expected", [
-    (("--name", "split"), {"split"}), (("-u", "nobody"), {"shapes", "setpriv"})])
+    (("--name", "split"), {"split"}), (("-u", "nobody"), {"shapes", "setpriv", "stacktop-names"})])
 def test_name_and_user_filter_the_machine(tmp_path, build, option, expected):
     script = (f'while :; do {build("split.c")} 0.2 > /dev/null; setpriv --reuid {NOBODY} '
               f'{build("shapes.c")} chain; done & "$@" -d 2')

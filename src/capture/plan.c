@@ -72,6 +72,7 @@ static void ask_for_stacks(const struct plan *plan, enum unwind_mode mode,
 {
     if (mode != UNWIND_NONE)
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
     attr->exclude_callchain_user = mode == UNWIND_DWARF;
     if (plan->stack_size) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
