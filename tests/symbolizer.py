@@ -4,6 +4,8 @@ import json
 import os
 import pathlib
 import random
+import re
+import struct
 import subprocess
 
 from harness import BUILD, PROGRAMS, TIMEOUT, need, run
@@ -80,6 +82,12 @@ def build_id(path):
 def installed_debug_file(path):
     text = build_id(path)
     return pathlib.Path(f"/usr/lib/debug/.build-id/{text[:2]}/{text[2:]}.debug")
+
+
+def section_header(path, name):
+    """Where in the file a section's header lies."""
+    index = int(re.search(rf"\[ *(\d+)\] {name} ", run("readelf", "-SW", path).stdout)[1])
+    return struct.unpack_from("<Q", path.read_bytes(), 0x28)[0] + 64 * index
 
 
 def symbols(path):

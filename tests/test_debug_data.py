@@ -69,8 +69,8 @@ def test_agreement_with_llvm_symbolizer_on_real_programs(tmp_path):
                                    "-gdwarf-4 -gsplit-dwarf", "-gdwarf-5 -gsplit-dwarf"])
 def test_every_kind_of_dwarf(tmp_path, library, compiler, flags):
     """Two units, so that offsets within the sections are not all zero."""
-    for name, renames in (("other", ["-Dmain=other", "-Dhot_static=cool", "-Dpublic_name(n)=twin(n)",
-                                     "-Dalias(name)=weak"]), ("named", [])):
+    others = ["-Dmain=other", "-Dhot_static=cool", "-Dpublic_name(n)=twin(n)", "-Dalias(name)=weak"]
+    for name, renames in (("other", others), ("named", [])):
         run(need(compiler), "-O2", "-ffunction-sections", *flags.split(), *renames, "-c",
             PROGRAMS / "named.c", "-o", f"{name}.o", cwd=tmp_path)
     run(compiler, *flags.split(), "other.o", "named.o", "-o", "named", cwd=tmp_path)
@@ -252,7 +252,8 @@ def test_a_slow_download_shows_its_progress_and_holds_up_nothing(build, tmp_path
         with server.accept()[0] as client:
             assert build_id(original).encode() in client.recv(4096)
             half = len(body) // 2 + 1
-            client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(body) + body[:half])
+            client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(body))
+            client.sendall(body[:half])
             wait_for(lambda: namer.ask("work") == [["downloading named 50%"]], "progress")
             assert namer.frames(wait=False)[0].name.startswith("named+0x")
             client.sendall(body[half:])

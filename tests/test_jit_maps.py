@@ -49,9 +49,9 @@ def test_a_map_that_comes_later_names_earlier_samples(target):
     assert not namer.frames()[0].problem
 
 
-@pytest.mark.parametrize("kind, reason", [("fifo", "not a plain file"), ("link", "not a plain file"),
-                                          ("stale", "older than"), ("foreign", "another user"),
-                                          ("huge", "beyond the limit")])
+@pytest.mark.parametrize("kind, reason", [
+    ("fifo", "not a plain file"), ("link", "not a plain file"), ("stale", "older than"),
+    ("foreign", "another user"), ("huge", "beyond the limit")])
 def test_maps_that_are_refused(target, tmp_path, kind, reason):
     namer, path = target
     real = tmp_path / "map" if kind in ("fifo", "link") else path

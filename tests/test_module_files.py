@@ -1,7 +1,6 @@
 """Finding the file behind a mapping: deleted, replaced, in memory, or in a container."""
 import os
 import pathlib
-import resource
 import shutil
 import subprocess
 import tempfile
@@ -116,7 +115,7 @@ def test_one_module_serves_every_copy_of_a_build(build, folder):
 def test_descriptors_are_bounded(build, folder):
     original = build("named.c", "-Wl,--build-id=none")
     hot = symbol(original, "hot_static").address
-    with Symbolizer(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))) as namer:
+    with Symbolizer(need("prlimit"), "--nofile=64") as namer:
         for number in range(300):
             namer.ask(f"file {shutil.copy(original, folder / str(number))}")
             namer.add(hot)

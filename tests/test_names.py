@@ -10,8 +10,8 @@ import struct
 import pytest
 
 from harness import PROGRAMS, need, need_root, run, wait_for
-from symbolizer import (LIBC, Symbolizer, addresses_in, build_id, llvm_positions, symbol, symbolize,
-                        symbols)
+from symbolizer import (LIBC, Symbolizer, addresses_in, build_id, llvm_positions, section_header,
+                        symbol, symbolize, symbols)
 
 
 def names(path, offsets):
@@ -21,12 +21,6 @@ def names(path, offsets):
 def stripped(path, folder, *options):
     run(need("strip"), *options, path, "-o", folder / path.name)
     return folder / path.name
-
-
-def section_header(path, name):
-    """Where in the file a section's header lies."""
-    index = int(re.search(rf"\[ *(\d+)\] {name} ", run("readelf", "-SW", path).stdout)[1])
-    return struct.unpack_from("<Q", path.read_bytes(), 0x28)[0] + 64 * index
 
 
 @pytest.mark.parametrize("flags", [(), ("-static",), ("-m32",)])
@@ -77,7 +71,7 @@ def test_plt_stubs(build, flags):
 
 @pytest.mark.parametrize("flags", [(), ("-mbranch-protection=standard", "-Wl,-z,pac-plt")])
 def test_arm64_names_and_listing(tmp_path, flags):
-    (tmp_path / "arm.c").write_text("void callee(void);\nint caller(void) { callee(); return 1; }\n")
+    (tmp_path / "arm.c").write_text("int callee(void);\nint caller(void) { return -callee(); }\n")
     library = tmp_path / "arm.so"
     run(need("clang", "ld.lld"), "--target=aarch64-linux-gnu", "-O2", "-g", "-shared", "-fPIC",
         "-nostdlib", "-fuse-ld=lld", *flags, tmp_path / "arm.c", "-o", library)
@@ -128,14 +122,18 @@ def test_stripped_go(tmp_path, cgo, mode, linker):
     offsets = addresses_in([grind])
     frames = symbolize(program, offsets, lines=True)
     assert {frame.name for frame in frames} == {grind.name}
-    assert [frame.spots[0][1:] for frame in frames] == [
+    assert [frame.spots[-1][1:] for frame in frames] == [
         spots[-1][1:] for spots in llvm_positions(original, offsets)]
+    source = (PROGRAMS / "gopher" / "main.go").read_text().splitlines()
+    assert {(source[frame.spots[0].line - 1].strip(), frame.spots[1].function) for frame in frames
+            if frame.spots[1:]} == {("local[i%32] += mill.weigh(i)", "main.(*Mill).weigh")}
 
+    by_name = {found.name.removesuffix(".abi0"): found for found in reversed(symbols(original))}
     with Symbolizer() as namer:
         namer.ask(f"file {program}")
 
         def frame_at(name, distance=0):
-            found = next(found for found in symbols(original) if found.name in (name, f"{name}.abi0"))
+            found = by_name[name]
             return [int(field, 16) for row in namer.ask(f"go {found.address + distance:x}")
                     for field in row[1:]]
 

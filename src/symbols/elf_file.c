@@ -11,6 +11,7 @@ enum {
     MAX_NOTES = 4096,
     MAX_SECTION_NAMES = 1 << 20,
     MAX_TABLE_ENTRIES = 1 << 25,
+    MAX_EXPANSION = 1032,     /* the most that zlib can reach */
     COMPRESSED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older C libraries lack */
 };
 
@@ -126,6 +127,13 @@ static bool load_header(struct elf_file *elf)
     return load_segments(elf, segment_table, segment_count);
 }
 
+static void forget_sections(struct elf_file *elf)
+{
+    ARRAY_FREE(&elf->sections);
+    free(elf->section_names);
+    elf->section_names = NULL;
+}
+
 bool elf_open(struct elf_file *elf, int fd)
 {
     *elf = (struct elf_file){.fd = fd};
@@ -133,8 +141,10 @@ bool elf_open(struct elf_file *elf, int fd)
         elf_close(elf);
         return false;
     }
-    if (!elf->build_id.size) /* Go's linker and dwz leave the note outside any segment */
+    if (!elf->build_id.size) { /* Go's linker and dwz leave the note outside any segment */
         elf_load_sections(elf);
+        forget_sections(elf);
+    }
     return true;
 }
 
@@ -142,8 +152,7 @@ void elf_close(struct elf_file *elf)
 {
     cleanup_close(&elf->fd);
     free(elf->segments.items);
-    free(elf->sections.items);
-    free(elf->section_names);
+    forget_sections(elf);
     *elf = ELF_CLOSED;
 }
 
@@ -187,9 +196,8 @@ static void load_sections(struct elf_file *elf)
 
 bool elf_load_sections(struct elf_file *elf)
 {
-    if (!elf->sections_tried)
+    if (!elf->section_names)
         load_sections(elf);
-    elf->sections_tried = true;
     return elf->sections.count == elf->section_count;
 }
 
@@ -267,7 +275,7 @@ static bool decompress(const struct elf_file *elf, const struct elf_section *sec
         size = __builtin_bswap64(cursor_u64(&in));
     }
     into->size = 0;
-    if (in.failed || size > limit)
+    if (in.failed || size > limit || size / MAX_EXPANSION > in.left)
         return false;
     uint8_t *out = buffer_extend(into, size);
     if (method == COMPRESSED_WITH_ZSTD)

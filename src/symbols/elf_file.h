@@ -40,7 +40,6 @@ struct elf_file {
     char *section_names;
     uint64_t section_table;
     uint16_t section_count, names_index;
-    bool sections_tried;
 };
 
 #define ELF_CLOSED ((struct elf_file){.fd = -1})

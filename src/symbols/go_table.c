@@ -74,7 +74,8 @@ static bool search_section(struct go_table *table, const struct elf_file *elf,
             table->offset = section->offset + done + at;
             table->size = section->size - done - at;
             if (parse_header(table, cursor_of(piece + at, size - at), elf->word)) {
-                table->text = read_pointer(elf, section->address + done + at + 8 + 2 * elf->word);
+                table->address = section->address + done + at;
+                table->text = read_pointer(elf, table->address + 8 + 2 * elf->word);
                 return true;
             }
         }
@@ -138,18 +139,20 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
     function->frame_sizes = cursor_u32(&in);
     function->files = cursor_u32(&in);
     function->lines = cursor_u32(&in);
-    cursor_take(&in, 4);
+    function->run_count = cursor_u32(&in);
     function->unit = cursor_u32(&in);
     cursor_take(&in, table->has_start_lines ? 5 : 1); /* and the function's special role */
     function->flags = cursor_u8(&in);
+    cursor_take(&in, 1);
+    function->data_count = cursor_u8(&in);
+    function->extras = at + (uint64_t)(in.at - record);
     /* Go's own linker also lists the C functions that it links in, without any data. */
     return !in.failed && start <= offset && offset < end && function->frame_sizes;
 }
 
-void go_function_name(const struct go_table *table, const struct go_function *function, char *name,
-                      size_t room)
+void go_name(const struct go_table *table, uint32_t name, char *text, size_t room)
 {
-    read_text(table, table->names + function->name, name, room);
+    read_text(table, table->names + name, text, room);
 }
 
 /* A run of values is pairs of varints: a zigzag change of value, and how far the value holds. */
@@ -193,4 +196,73 @@ uint32_t go_position(const struct go_table *table, const struct go_function *fun
     uint32_t name = read_u32(table, table->units + ((uint64_t)function->unit + index) * 4);
     read_text(table, table->files + name, file, room);
     return line;
+}
+
+struct module_search {
+    const struct go_table *table;
+    const struct elf_file *elf;
+    uint64_t at, found;
+    unsigned candidates;
+};
+
+/* runtime.moduledata starts with a pointer to the table. */
+static void consider_pointer(struct module_search *search, uint64_t address, uint64_t value)
+{
+    const struct elf_file *elf = search->elf;
+    if (value == search->table->address && !search->found && search->candidates++ < 8 &&
+        read_pointer(elf, address + MODULE_TEXT_WORD * elf->word) == search->table->text)
+        search->found = address;
+}
+
+static void consider_word(void *context, struct cursor word)
+{
+    struct module_search *search = context;
+    consider_pointer(search, search->at, cursor_uint(&word, word.left));
+    search->at += search->elf->word;
+}
+
+static void consider_relocation(void *context, struct cursor entry)
+{
+    uint64_t address = cursor_u64(&entry);
+    cursor_take(&entry, 8);
+    consider_pointer(context, address, cursor_u64(&entry));
+}
+
+void go_table_find_inlining(struct go_table *table, const struct elf_file *elf)
+{
+    enum { DATA_WORD_1_18 = 38, DATA_WORD_1_20 = 40 };
+    const struct elf_section *data = elf_section_named(elf, ".go.module");
+    const struct elf_section *relocations = elf_section_of_type(elf, SHT_RELA);
+    data = data ? data : elf_section_named(elf, ".noptrdata");
+    if (!table->function_count || !data)
+        return;
+    struct module_search search = {table, elf, data->address};
+    elf_each_entry(elf, data, elf->word, consider_word, &search);
+    if (!search.found && relocations)
+        elf_each_entry(elf, relocations, sizeof(Elf64_Rela), consider_relocation, &search);
+    uint64_t word = table->has_start_lines ? DATA_WORD_1_20 : DATA_WORD_1_18;
+    if (search.found)
+        table->function_data = read_pointer(elf, search.found + word * elf->word);
+}
+
+bool go_inlined_call(const struct go_table *table, const struct elf_file *elf,
+                     const struct go_function *function, uint64_t address,
+                     struct go_inlined_call *call)
+{
+    enum { INDEX_RUN = 2, TREE_DATA = 3 };
+    uint32_t index, fields[5];
+    if (!table->function_data || function->run_count <= INDEX_RUN ||
+        function->data_count <= TREE_DATA ||
+        !value_at(table, read_u32(table, function->extras + INDEX_RUN * 4),
+                  address - function->start, &index))
+        return false;
+    uint64_t tree =
+        read_u32(table, function->extras + ((uint64_t)function->run_count + TREE_DATA) * 4);
+    size_t size = table->has_start_lines ? 16 : 20, name_field = table->has_start_lines ? 1 : 3;
+    if (!elf_read(elf, table->function_data + tree + index * size, fields, size))
+        return false;
+    *call = (struct go_inlined_call){fields[name_field], function->start + fields[name_field + 1]};
+    /* Should a later Go move this data, what is read will not be the start of a name. */
+    return call->name && call->made_at - function->start < function->size &&
+           (uint8_t)read_u32(table, table->names + call->name - 1) == '\0';
 }

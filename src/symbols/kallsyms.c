@@ -30,6 +30,7 @@ struct kallsyms {
     bool core_complete, expired;
     unsigned modules_hash;
     uint32_t last_bpf_program;
+    char buffer[1 << 14];
 };
 
 struct text_symbol {
@@ -85,6 +86,8 @@ static void start_reading(struct kallsyms *symbols)
 {
     close_file(&symbols->file);
     symbols->file = fopen(symbols->path, "re");
+    if (symbols->file) /* the default for /proc is 1 KiB a read */
+        setvbuf(symbols->file, symbols->buffer, _IOFBF, sizeof symbols->buffer);
     symbols->loaded.symbols.count = symbols->loaded.names.size = 0;
     symbols->expired = false;
 }

@@ -1,5 +1,7 @@
 /* Finds the file behind a mapping, and keeps a bounded number of such files open. */
 #include "registry.h"
+#include "stacktop/base/clock.h"
+#include "stacktop/base/file.h"
 #include "stacktop/base/text.h"
 
 #include <dirent.h>
@@ -110,6 +112,16 @@ static bool try_views(struct search *search, bool live)
     return try_file(search, view_open(view, NULL, origin->path));
 }
 
+static struct owner owner_for(const struct module_file *file, bool live)
+{
+    struct owner owner = owner_of_uid(geteuid());
+    if (live && file->origin.pid && !owner_of_process(&owner, file->origin.pid, NULL) &&
+        !owner_of_process(&owner, file->origin.parent_pid, NULL) && owner.uid == 0)
+        owner = owner_of_uid(file->status.st_uid ? file->status.st_uid : NOBODY);
+    /* Whoever owns the file chose the paths in it, so root lends it no rights. */
+    return owner.uid == 0 && file->status.st_uid != 0 ? owner_of_uid(file->status.st_uid) : owner;
+}
+
 enum search_result module_file_search(struct module_file *file, const struct mapping_origin *origin,
                                       bool live)
 {
@@ -118,10 +130,7 @@ enum search_result module_file_search(struct module_file *file, const struct map
     if (!try_views(&search, live))
         return search.result;
     file->pinned = file->status.st_nlink == 0;
-    /* Whoever owns the file chose the paths in it, so a process of root's lends it no rights. */
-    if (!live || !owner_of_process(&file->owner, origin->pid, NULL) ||
-        (file->owner.uid == 0 && file->status.st_uid != 0))
-        file->owner = owner_of_uid(file->status.st_uid);
+    file->owner = owner_for(file, live);
     return FILE_FOUND;
 }
 
@@ -206,11 +215,12 @@ static void adopt(struct modules *modules, struct module_file *file, struct modu
 
 static bool hold(struct modules *modules, struct module_file *file)
 {
-    if (!is_held(modules, file)) {
+    if (!is_held(modules, file) && clock_now() >= file->next_search) {
         struct module_file found;
         if (module_file_search(&found, &file->origin, modules->live) == FILE_FOUND)
             adopt(modules, file, &found);
         module_file_deinit(&found);
+        file->next_search = file->elf.fd < 0 ? clock_now() + SECOND : 0;
     }
     file->last_use = ++modules->uses;
     return file->elf.fd >= 0;
@@ -226,27 +236,21 @@ void module_file_offer(struct module_entry *entry, struct module_file *found)
     pthread_mutex_unlock(&entry->modules->files_lock);
 }
 
-struct elf_file *module_file_acquire(struct module_entry *entry)
+bool module_file_read(struct module_entry *entry, uint64_t offset, void *bytes, size_t size)
 {
     pthread_mutex_lock(&entry->modules->files_lock);
-    if (entry->file && hold(entry->modules, entry->file))
-        return &entry->file->elf;
-    module_file_release(entry);
-    return NULL;
-}
-
-void module_file_release(struct module_entry *entry)
-{
+    bool read =
+        hold(entry->modules, entry->file) && file_read_at(entry->file->elf.fd, bytes, size, offset);
     pthread_mutex_unlock(&entry->modules->files_lock);
+    return read;
 }
 
 int module_file_duplicate(struct module_entry *entry)
 {
-    const struct elf_file *elf = module_file_acquire(entry);
-    if (!elf)
-        return -1;
-    int fd = fcntl(elf->fd, F_DUPFD_CLOEXEC, 0);
-    module_file_release(entry);
+    pthread_mutex_lock(&entry->modules->files_lock);
+    bool held = entry->file && hold(entry->modules, entry->file);
+    int fd = held ? fcntl(entry->file->elf.fd, F_DUPFD_CLOEXEC, 0) : -1;
+    pthread_mutex_unlock(&entry->modules->files_lock);
     return fd;
 }
 

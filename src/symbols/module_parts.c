@@ -3,8 +3,6 @@
 #include "stacktop/base/file.h"
 #include "stacktop/base/map.h"
 
-#include <fcntl.h>
-
 enum { PAGE = 1024, PAGE_COUNT = 512, MAX_DEBUG_FRAME = 64 << 20, MAX_CHECKSUMMED = 64 << 20 };
 
 struct cached_page {
@@ -12,16 +10,6 @@ struct cached_page {
     uint64_t number;
     uint8_t bytes[PAGE];
 };
-
-static bool read_uncached(struct module_entry *entry, uint64_t offset, void *bytes, size_t size)
-{
-    const struct elf_file *elf = module_file_acquire(entry);
-    if (!elf)
-        return false;
-    bool read = file_read_at(elf->fd, bytes, size, offset);
-    module_file_release(entry);
-    return read;
-}
 
 static const uint8_t *load_page(struct module_entry *entry, uint64_t number)
 {
@@ -32,7 +20,7 @@ static const uint8_t *load_page(struct module_entry *entry, uint64_t number)
         &modules->pages[map_hash(number ^ (uint64_t)entry->module.id << 40) % PAGE_COUNT];
     if (page->entry != entry || page->number != number) {
         size_t size = MIN(PAGE, entry->file->elf.size - number * PAGE);
-        page->entry = read_uncached(entry, number * PAGE, page->bytes, size) ? entry : NULL;
+        page->entry = module_file_read(entry, number * PAGE, page->bytes, size) ? entry : NULL;
         page->number = number;
     }
     return page->entry ? page->bytes : NULL;
@@ -44,7 +32,7 @@ static bool read_cached(void *context, uint64_t offset, void *bytes, size_t size
     if (offset > entry->file->elf.size || size > entry->file->elf.size - offset)
         return false;
     if (size > PAGE)
-        return read_uncached(entry, offset, bytes, size);
+        return module_file_read(entry, offset, bytes, size);
     while (size) {
         const uint8_t *page = load_page(entry, offset / PAGE);
         if (!page)
@@ -83,24 +71,32 @@ static struct module_extent eh_frame_by_index(const struct elf_file *elf, uint64
                                   segment ? segment->address + segment->size - address : 0};
 }
 
+/* Section headers are needed only for a moment, so they are read into a copy. */
+static bool open_with_sections(struct elf_file *elf, struct module_entry *entry)
+{
+    if (!elf_open(elf, module_file_duplicate(entry)))
+        return false;
+    elf_load_sections(elf);
+    return true;
+}
+
 static struct module_parts *parts_of(struct module_entry *entry)
 {
     struct module_parts *parts = &entry->parts;
-    struct elf_file *elf = parts->searched ? NULL : module_file_acquire(entry);
-    if (!elf)
+    struct elf_file elf;
+    if (parts->searched || !open_with_sections(&elf, entry))
         return parts;
     parts->searched = true;
-    elf_load_sections(elf);
-    const struct elf_segment *index = elf_segment_of_type(elf, PT_GNU_EH_FRAME);
-    const struct elf_section *table = elf_section_named(elf, ".eh_frame");
+    const struct elf_segment *index = elf_segment_of_type(&elf, PT_GNU_EH_FRAME);
+    const struct elf_section *table = elf_section_named(&elf, ".eh_frame");
     if (index)
         parts->eh_frame_hdr = (struct module_extent){index->address, index->size};
-    if (table && elf_segment_at(elf, table->address))
+    if (table && elf_segment_at(&elf, table->address))
         parts->eh_frame = (struct module_extent){table->address, table->size};
     else if (index)
-        parts->eh_frame = eh_frame_by_index(elf, index->address);
-    go_table_init(&parts->go, elf, read_cached, entry);
-    module_file_release(entry);
+        parts->eh_frame = eh_frame_by_index(&elf, index->address);
+    go_table_init(&parts->go, &elf, read_cached, entry);
+    elf_close(&elf);
     return parts;
 }
 
@@ -123,12 +119,9 @@ static bool read_debug_frame(const struct elf_file *elf, struct buffer *into)
 
 static void load_debug_frame(struct module_entry *entry)
 {
-    const struct elf_file *held = module_file_acquire(entry);
-    if (!held)
+    struct elf_file elf, debug;
+    if (!open_with_sections(&elf, entry))
         return;
-    struct elf_file elf = *held, debug; /* a borrowed copy: the search takes the lock itself */
-    elf.fd = fcntl(held->fd, F_DUPFD_CLOEXEC, 0);
-    module_file_release(entry);
     entry->parts.debug_frame_searched = true;
     struct file_source source = {open_path, open_build, entry};
     if (!read_debug_frame(&elf, &entry->parts.debug_frame) &&
@@ -136,7 +129,7 @@ static void load_debug_frame(struct module_entry *entry)
         read_debug_frame(&debug, &entry->parts.debug_frame);
         elf_close(&debug);
     }
-    cleanup_close(&elf.fd);
+    elf_close(&elf);
     entry->modules->memory_used += entry->parts.debug_frame.size;
 }
 
@@ -176,7 +169,7 @@ bool module_find_go(struct module *module, uint64_t address, struct go_frame *fr
     if (!go_table_find(table, address, &function) ||
         !go_frame_size(table, &function, address, &frame->frame_size))
         return false;
-    go_function_name(table, &function, name, sizeof name);
+    go_name(table, function.name, name, sizeof name);
     frame->function_start = function.start;
     /* Go's own tracebacks end at a signal handler, but the stack does not. */
     frame->outermost = (function.flags & GO_TOP_FRAME) && strcmp(name, "runtime.sigtramp") != 0;

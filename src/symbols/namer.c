@@ -47,12 +47,10 @@ void namer_set_problem(struct namer *namer, const struct named_module *module, c
                        const char *remedy)
 {
     struct profile_module *shown = &namer->profile->modules.items[module->profile_module];
-    AUTO_FREE char *instead = NULL;
-    if (module->download_problem)
-        remedy = instead = mem_printf("install its debug package (debuginfod: %s)",
-                                      profile_text(namer->profile, module->download_problem));
+    AUTO_FREE char *instead = mem_printf("install its debug package (debuginfod: %s)",
+                                         profile_text(namer->profile, module->download_problem));
     shown->problem = profile_string(namer->profile, problem);
-    shown->remedy = profile_string(namer->profile, remedy);
+    shown->remedy = profile_string(namer->profile, module->download_problem ? instead : remedy);
 }
 
 static uint32_t add_profile_module(struct profile *profile, const struct module *module)
@@ -288,9 +286,11 @@ static void take_frames(struct namer *namer, struct named_module *module, const 
     if (cursor_u8(&in))
         module->lacks_debug_file = namer->has_download_candidates = true;
     AUTO_FREE char *failure = NULL;
-    if (job->failure)
-        problem = failure = mem_printf("the process that reads its %s %s: the file may be damaged",
-                                       names ? "symbols" : "debug data", job->failure);
+    if (job->failure) {
+        failure = mem_printf("the process that reads its %s %s: the file may be damaged",
+                             names ? "symbols" : "debug data", job->failure);
+        problem = failure;
+    }
     if (*problem && (names || !module->has_names_problem))
         namer_set_problem(namer, module, problem, remedy);
     module->has_names_problem |= names && *problem;

@@ -132,8 +132,8 @@ static void suggest_python_flag(struct namer *namer, bool finishing)
     namer->python_seen_at = 0;
     if (!namer->has_python_names)
         profile_add_note(namer->profile,
-                         "Python's own functions are not shown, only its interpreter's",
-                         PYTHON_REMEDY);
+                         "Python's own functions are not shown, only its interpreter's.",
+                         "To see them, " PYTHON_REMEDY ".");
 }
 
 void namer_revisit_jit(struct namer *namer, bool finishing)

@@ -7,7 +7,7 @@
 #include <lzma.h>
 #include <sys/mman.h>
 
-enum { MAX_MINI_DEBUG = 256 << 20 };
+enum { MAX_MINI_DEBUG = 256 << 20, MAX_GO_TEXT = 1024 };
 
 #define MAX_CHECKSUMMED (UINT64_C(4) << 30)
 
@@ -33,8 +33,16 @@ struct object *object_open(int fd, const char *path, const struct file_source *s
     return object;
 }
 
+static void forget_go_texts(struct object *object)
+{
+    ARRAY_EACH (text, &object->go_texts)
+        free(*text);
+    ARRAY_FREE(&object->go_texts);
+}
+
 void object_close(struct object *object)
 {
+    forget_go_texts(object);
     debug_info_close(object->dwarf);
     symbol_table_deinit(&object->symbols);
     map_deinit(&object->slots);
@@ -207,8 +215,8 @@ struct function_place object_function_at(struct object *object, uint64_t address
 {
     struct go_function go;
     if (go_table_find(&object->go, address, &go)) {
-        char name[1024];
-        go_function_name(&object->go, &go, name, sizeof name);
+        char name[MAX_GO_TEXT];
+        go_name(&object->go, go.name, name, sizeof name);
         return (struct function_place){go.start, go.size, *name ? mem_strdup(name) : NULL};
     }
     if (!object->symbols_loaded)
@@ -226,18 +234,45 @@ struct function_place object_function_at(struct object *object, uint64_t address
     return (struct function_place){stretch.start, stretch.end - stretch.start};
 }
 
+static const char *keep_go_text(struct object *object, const char *text)
+{
+    ARRAY_PUSH(&object->go_texts, mem_strdup(text));
+    return object->go_texts.items[object->go_texts.count - 1];
+}
+
+static size_t go_positions_at(struct object *object, uint64_t address,
+                              struct position positions[static MAX_POSITIONS])
+{
+    struct go_function function;
+    if (!go_table_find(&object->go, address, &function))
+        return 0;
+    forget_go_texts(object);
+    struct position *end = positions + MAX_POSITIONS, *at = end;
+    for (bool inlined = true; inlined && at > positions;) {
+        char text[MAX_GO_TEXT];
+        struct go_inlined_call call;
+        *--at = (struct position){
+            .line = go_position(&object->go, &function, address, text, sizeof text)};
+        at->file = keep_go_text(object, text);
+        inlined = go_inlined_call(&object->go, &object->elf, &function, address, &call);
+        if (inlined) {
+            go_name(&object->go, call.name, text, sizeof text);
+            at->function = keep_go_text(object, text);
+            address = call.made_at;
+        }
+    }
+    memmove(positions, at, (size_t)(end - at) * sizeof *at);
+    return positions[0].line ? (size_t)(end - at) : 0;
+}
+
 size_t object_positions_at(struct object *object, uint64_t address,
                            struct position positions[static MAX_POSITIONS])
 {
-    if (!object->dwarf_loaded)
+    if (!object->lines_loaded) {
         object->dwarf = debug_info_open(object);
-    object->dwarf_loaded = true;
+        go_table_find_inlining(&object->go, &object->elf);
+        object->lines_loaded = true;
+    }
     size_t count = object->dwarf ? debug_info_find(object->dwarf, address, positions) : 0;
-    struct go_function go;
-    if (count || !go_table_find(&object->go, address, &go))
-        return count;
-    positions[0] = (struct position){.file = object->go_file};
-    positions[0].line =
-        go_position(&object->go, &go, address, object->go_file, sizeof object->go_file);
-    return positions[0].line != 0;
+    return count ? count : go_positions_at(object, address, positions);
 }

@@ -20,9 +20,9 @@ struct object {
     bool slots_loaded;
     struct map slots; /* from the address of a GOT slot to its relocation; see plt.c */
 
-    bool dwarf_loaded;
+    bool lines_loaded;
     struct debug_info *dwarf;
-    char go_file[1024];
+    ARRAY(char *) go_texts; /* of the positions last asked for */
 };
 
 /* Takes over `fd`. Never NULL: a file that cannot be read gives an object without contents. */

@@ -19,7 +19,8 @@ struct module_file {
     struct view view;
     struct owner owner; /* whose rights apply to the paths that the file names */
     uint64_t last_use;
-    bool pinned; /* it could not be opened again */
+    uint64_t next_search; /* one that has failed is not repeated before this time */
+    bool pinned;          /* it could not be opened again */
 };
 
 /* Found on first use, by the unwinding thread. */
@@ -80,9 +81,7 @@ void module_file_offer(struct module_entry *entry, struct module_file *found);
 /* Whether the file is open, so that its inode number is still its own, and unchanged. */
 bool module_file_is_held(struct module_entry *entry);
 
-/* The file, open until module_file_release(); or NULL, and then there is nothing to release. */
-struct elf_file *module_file_acquire(struct module_entry *entry);
-void module_file_release(struct module_entry *entry);
+bool module_file_read(struct module_entry *entry, uint64_t offset, void *bytes, size_t size);
 /* A descriptor of the file that the caller owns, or -1. */
 int module_file_duplicate(struct module_entry *entry);
 /* Opens a path that the module names, in its process's view and with its owner's rights. */

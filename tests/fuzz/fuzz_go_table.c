@@ -22,13 +22,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .fd = fd, .size = size, .word = 8, .segments = {&segment, 1}, .sections = {&section, 1}};
     struct go_table table;
     go_table_init(&table, &elf, read_input, (void *)data);
+    table.function_data = 1;
     for (uint64_t offset = 0; offset < 256; offset += 5) {
         struct go_function function;
         char text[64];
         uint32_t frame_size;
         if (!go_table_find(&table, table.text + offset, &function))
             continue;
-        go_function_name(&table, &function, text, sizeof text);
+        go_name(&table, function.name, text, sizeof text);
+        go_inlined_call(&table, &elf, &function, table.text + offset, &(struct go_inlined_call){0});
         go_frame_size(&table, &function, table.text + offset, &frame_size);
         go_position(&table, &function, table.text + offset, text, sizeof text);
     }

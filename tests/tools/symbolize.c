@@ -67,7 +67,7 @@ static void run_jit(struct driver *driver, char *words)
 
 static void run_at(struct driver *driver, char *offsets)
 {
-    while (*offsets) {
+    while (*offsets && driver->module) {
         struct code_address address = {strtoull(offsets, &offsets, 16), driver->module->id};
         struct jit_code code;
         driver->profile->now += SECOND;
@@ -121,6 +121,8 @@ static void print_frames(struct driver *driver)
 
 static void print_listing(struct driver *driver)
 {
+    if (!driver->frames.count)
+        return;
     uint32_t frame = driver->frames.items[driver->frames.count - 1];
     uint32_t function = driver->profile->frames.items[frame].function;
     const struct listing *listing;

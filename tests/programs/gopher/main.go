@@ -5,11 +5,15 @@ import "fmt"
 
 type Mill struct{ grains [64]int }
 
+func (mill *Mill) weigh(i int) int {
+	return mill.grains[i%64] * i
+}
+
 //go:noinline
 func (mill *Mill) grind(rounds int) {
 	var local [32]int
 	for i := 0; i < rounds; i++ {
-		local[i%32] += mill.grains[i%64]
+		local[i%32] += mill.weigh(i)
 		mill.grains[i%64] = local[(i+7)%32] + i
 	}
 }
