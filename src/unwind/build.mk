@@ -1,2 +1,2 @@
-MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+MACHINE = $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 LIBRARY_LDLIBS += -lunwind-$(MACHINE) -lunwind -llzma

@@ -12,7 +12,7 @@ $(BUILD)/tests/support.a: $(UNIT_SUPPORT)
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
 $(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(BUILD)/tests/support.a $(LIBRARY)
-	$(Q)$(CC) $(ALL_CFLAGS) -Wl,--as-needed $(LDFLAGS) $^ $(ALL_LDLIBS) -lcmocka -o $@
+	$(Q)$(LINK) -lcmocka
 
 .PHONY: test-programs
 test-programs: $(BUILD)/stacktop $(UNIT_TESTS) $(TEST_TOOLS)

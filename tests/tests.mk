@@ -1,0 +1,24 @@
+# Debian's own Python, which has Debian's pytest whatever else is on PATH. It writes nothing into the
+# checkout, since it may be running as root.
+PYTHON ?= /usr/bin/python3
+PYTEST = $(PYTHON) -B -m pytest -q -ra -p no:cacheprovider
+TOOLS := build/tools
+
+.PHONY: test test-tools bench
+test: ## install what is missing, build, and run the tests, or TESTS='tests/test_x.py -k word'
+	$(Q)$(PACKAGES) install build static deb test
+	$(Q)$(MAKE) $(JOBS) test-programs static
+	$(Q)$(WITH_PERF) env STACKTOP_BUILD=$(BUILD) $(PYTEST) $(TESTS)
+
+test-tools: ## install the optional tools from conda-forge and npm, under build/tools
+	$(Q)$(PACKAGES) install tools
+	$(Q)mkdir -p $(TOOLS)
+	npm install --prefix $(TOOLS) --ignore-scripts --no-audit --no-fund --loglevel error \
+		$(shell $(PACKAGES) list npm)
+	micromamba create -y -q -p $(abspath $(TOOLS))/conda --override-channels -c conda-forge \
+		$(shell $(PACKAGES) list conda)
+
+bench: ## measure stacktop beside perf
+	$(Q)$(PACKAGES) install build test
+	$(Q)$(MAKE) $(JOBS) test-programs
+	$(Q)$(WITH_PERF) env STACKTOP_BUILD=$(BUILD) $(PYTHON) -B tests/bench/run.py $(ARGS)
