@@ -1,5 +1,7 @@
 #include "context.h"
 
+#include "stacktop/base/text.h"
+
 #include <inttypes.h>
 
 enum { MAX_COMMANDS = 8 };
@@ -33,9 +35,6 @@ struct extent extent_of(const struct query *query)
     extent.to = MAX(extent.from, MIN(selection->to, profile->now));
     if (meta->start_realtime)
         extent.realtime = meta->start_realtime + (extent.from - meta->start);
-    if (!meta->timeless)
-        extent.sampled = profile_sampled_time(profile, extent.from, extent.to,
-                                              selection->measure != MEASURE_CPU);
     return extent;
 }
 
@@ -43,42 +42,28 @@ struct extent extent_of(const struct query *query)
 static void add(struct context *context, const char *key, char *value)
 {
     if (*value)
-        ARRAY_PUSH(&context->items, {key, value});
-    else
-        free(value);
+        ARRAY_PUSH(&context->items, {key, text_clean(value, strlen(value))});
+    free(value);
 }
 
-static void add_times(struct context *context, const struct extent *extent)
+static void add_times(struct context *context, const struct extent *extent, uint64_t duration)
 {
     time_t seconds = (time_t)(extent->realtime / SECOND);
     struct tm parts;
     char text[64];
     if (seconds && gmtime_r(&seconds, &parts) && strftime(text, sizeof text, "%F %T UTC", &parts))
         add(context, "time", mem_strdup(text));
-    if (extent->sampled)
-        add(context, "duration", mem_printf("%.2f s", (double)extent->sampled / SECOND));
+    if (duration)
+        add(context, "duration", mem_printf("%.2f s", (double)duration / SECOND));
 }
 
-static void add_counts(struct context *context, struct query *query, const struct extent *extent)
+static void add_counts(struct context *context, const struct query *query)
 {
     const struct profile *profile = query_profile(query);
-    bool narrowed = *query_describe(query);
-    const struct selection *selection = query_selection(query);
-    uint64_t samples = 0, lost = 0;
-    for (size_t i = extent->first; i < extent->end; i++) {
-        const struct sample *sample = profile_sample(profile, i);
-        /* The common case spares a look-up for each sample. */
-        bool plain = !narrowed && selection->measure == MEASURE_CPU;
-        if (sample->state == STATE_LOST)
-            lost += sample->count;
-        else if (plain ? sample->state == STATE_RUNNING && sample->event == selection->event
-                       : query_node(query, sample) != 0)
-            samples += sample->count;
-    }
     if (profile->meta.rate)
         add(context, "rate", mem_printf("%" PRIu32 " Hz", profile->meta.rate));
-    add(context, "samples", mem_printf("%" PRIu64, samples));
-    add(context, "lost", mem_printf("%" PRIu64, lost));
+    add(context, "samples", mem_printf("%" PRIu64, query_summary(query)->samples));
+    add(context, "lost", mem_printf("%" PRIu64, query_summary(query)->lost));
     if (profile->health.throttled)
         add(context, "throttled", mem_printf("%" PRIu64, profile->health.throttled));
 }
@@ -110,7 +95,7 @@ static const char *measure_words(const struct query *query)
 {
     struct quantity quantity = quantity_of(query);
     if (!quantity.is_time)
-        return quantity.name;
+        return *quantity.name ? quantity.name : "events";
     enum measure measure = query_selection(query)->measure;
     return measure == MEASURE_CPU ? "CPU time" : measure == MEASURE_WALL ? "wall time" : "waiting";
 }
@@ -121,14 +106,15 @@ void context_init(struct context *context, const struct export_job *job)
     const struct profile_meta *meta = &profile->meta;
     struct extent extent = extent_of(job->query);
     const char *target = profile_text(profile, meta->target);
-    *context = (struct context){
-        .title = mem_printf("%s: %s", *target ? target : "profile", measure_words(job->query))};
+    if (!*target)
+        target = "profile";
+    *context = (struct context){.title = mem_printf("%s: %s", target, measure_words(job->query))};
     add(context, "target", mem_strdup(target));
     add(context, "measure", mem_strdup(measure_words(job->query)));
     add(context, "host", mem_strdup(profile_text(profile, meta->host)));
-    add_times(context, &extent);
+    add_times(context, &extent, query_summary(job->query)->duration);
     if (!meta->timeless)
-        add_counts(context, job->query, &extent);
+        add_counts(context, job->query);
     add(context, "kernel", mem_strdup(profile_text(profile, meta->kernel)));
     add(context, "machine", mem_strdup(profile_text(profile, meta->machine)));
     add(context, "selection", mem_strdup(query_describe(job->query)));

@@ -18,7 +18,6 @@ struct quantity quantity_of(const struct query *query);
 struct extent {
     uint64_t from, to; /* narrowed to the run */
     uint64_t realtime; /* `from`, since 1970; 0 if unknown */
-    uint64_t sampled;  /* how long the selection's measure was being taken; 0 if unknown */
     size_t first, end; /* indexes of samples */
 };
 
@@ -36,6 +35,9 @@ struct context_item {
     const char *key;
     char *value;
 };
+
+/* The first items, "target" and "measure", are what the title says. */
+enum { CONTEXT_TITLE_ITEMS = 2 };
 
 struct context {
     char *title;

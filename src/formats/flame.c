@@ -1,6 +1,5 @@
 #include "flame.h"
 
-#include "context.h"
 #include "stacktop/base/map.h"
 
 /* A function that one of the two trees uses. */
@@ -87,8 +86,7 @@ static uint32_t child_of(struct draft *draft, uint32_t parent, uint32_t name)
     return id;
 }
 
-/* A `scale` of zero marks the profile itself, as against the baseline. */
-static void merge_side(struct draft *draft, const struct side *side, double scale)
+static void merge_side(struct draft *draft, const struct side *side, bool is_baseline)
 {
     AUTO_FREE uint32_t *merged = mem_alloc(side->count, sizeof *merged);
     for (size_t i = 1; i < side->count; i++) {
@@ -97,26 +95,8 @@ static void merge_side(struct draft *draft, const struct side *side, double scal
             continue;
         merged[i] = child_of(draft, merged[call->parent], side->names[call->function]);
         struct flame_node *node = &draft->nodes.items[merged[i]].node;
-        if (scale > 0)
-            node->self_before += (uint64_t)MIN((double)call->self * scale + 0.5, 0x1p62);
-        else
-            node->self += call->self;
+        *(is_baseline ? &node->self_before : &node->self) += call->self;
     }
-}
-
-static double baseline_scale(struct flame *flame, const struct query *query,
-                             const struct query *baseline)
-{
-    uint64_t time = extent_of(query).sampled, time_before = extent_of(baseline).sampled;
-    if (time && time_before && !strcmp(quantity_of(query).name, quantity_of(baseline).name)) {
-        flame->scaling = "scaled to the same duration";
-        return (double)time / (double)time_before;
-    }
-    size_t count;
-    uint64_t total = query_tree(query, &count)->total;
-    uint64_t total_before = query_tree(baseline, &count)->total;
-    flame->scaling = "scaled to the same total";
-    return total && total_before ? (double)total / (double)total_before : 1;
 }
 
 static void add_up(struct draft *draft)
@@ -160,9 +140,9 @@ void flame_init(struct flame *flame, const struct query *query, const struct que
     struct side before = baseline ? open_side(&draft, baseline) : (struct side){0};
     number_names(flame, &draft);
     ARRAY_PUSH(&draft.nodes, {.size = 1});
-    merge_side(&draft, &now, 0);
+    merge_side(&draft, &now, false);
     if (baseline)
-        merge_side(&draft, &before, baseline_scale(flame, query, baseline));
+        merge_side(&draft, &before, true);
     map_deinit(&draft.children);
     add_up(&draft);
     order_siblings(&draft, flame->names.count);

@@ -13,15 +13,13 @@ struct flame_name {
 struct flame_node {
     uint32_t name, depth;
     uint64_t self, total;
-    /* The baseline's weights, scaled to the same duration or, lacking one, to the same total. */
-    uint64_t self_before, total_before;
+    uint64_t self_before, total_before; /* in the baseline */
 };
 
 struct flame {
     ARRAY(struct flame_name) names;
     /* Depth first, siblings in alphabetical order. Node 0, "all", is the root and has depth 0. */
     ARRAY(struct flame_node) nodes;
-    const char *scaling; /* how the baseline was scaled, in words; NULL without one */
 };
 
 /* `baseline` may be NULL. */

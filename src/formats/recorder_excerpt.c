@@ -1,6 +1,8 @@
 /* The recording as an export: the part of a profile that a query selects. */
 #include "context.h"
+#include "output.h"
 #include "recorder.h"
+#include "stacktop/query/usage.h"
 #include "writers.h"
 
 /* The stack that the selection shows of a sample. Inlined calls stay with their frames. */
@@ -10,8 +12,8 @@ static uint32_t shown_stack(struct query *query, const struct sample *sample, st
     size_t count;
     const struct call_step *steps = query_steps(query, sample, &count);
     uint32_t stack = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!step_continues_frame(profile, steps, i))
+    for (size_t i = 0, depth = 0; i < count; i++)
+        if (!step_continues_frame(profile, steps, i) && depth++ < PROFILE_MAX_DEPTH)
             stack = profile_stack(into, stack, steps[i].frame);
     return stack;
 }
@@ -48,13 +50,6 @@ static struct run_facts facts_of(const struct export_job *job, const struct exte
     return facts;
 }
 
-static void drain(struct buffer *bytes, FILE *out)
-{
-    if (bytes->size)
-        fwrite(bytes->bytes, 1, bytes->size, out);
-    bytes->size = 0;
-}
-
 bool recording_write(const struct export_job *job, FILE *out, struct error *error)
 {
     (void)error;
@@ -70,7 +65,10 @@ bool recording_write(const struct export_job *job, FILE *out, struct error *erro
     recorder->stack_source = narrowed ? shown : profile;
     for (size_t i = extent.first; i < extent.end; i++) {
         struct sample sample = *profile_sample(profile, i);
-        if (narrowed && sample.state != STATE_LOST) {
+        if (narrowed && sample.state == STATE_ON_CPU) {
+            if (!query_in_scope(job->query, &sample))
+                continue;
+        } else if (narrowed && sample.state != STATE_LOST) {
             if (!query_node(job->query, &sample))
                 continue;
             sample.stack = shown_stack(job->query, &sample, shown);
@@ -78,10 +76,10 @@ bool recording_write(const struct export_job *job, FILE *out, struct error *erro
         if (!whole)
             count_sample(&facts.health, &sample);
         recorder_add(recorder, &sample, profile_detail(profile, i));
-        drain(&bytes, out);
+        output_drain_if_full(&bytes, out);
     }
     recorder_finish(recorder);
-    drain(&bytes, out);
+    output_drain(&bytes, out);
     recorder_destroy(recorder);
     profile_destroy(shown);
     return true;

@@ -183,7 +183,7 @@ static void read_sample(struct replay *replay, struct cursor *columns)
         read_detail(replay, &columns[COLUMN_DETAILS], !replay->sums_only);
 }
 
-void replay_block(struct replay *replay, struct block *block)
+static void read_block(struct replay *replay, struct block *block)
 {
     if (replay->epoch != replay->profile->epoch) {
         replay->epoch = replay->profile->epoch;
@@ -211,7 +211,7 @@ static bool read_blocks(struct replay *replay, struct cursor *input, struct erro
         size_t left = input->left;
         enum block_result result = block_read(replay->blocks, input, &block, error);
         if (result == BLOCK_READ)
-            replay_block(replay, &block);
+            read_block(replay, &block);
         if (replay->fault)
             return FAIL(error, "%s", replay->fault);
         replay->position += left - input->left;

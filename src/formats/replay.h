@@ -58,8 +58,6 @@ struct replay {
 struct replay *replay_create(struct profile *profile, bool sums_only, uint64_t sums_from);
 /* Takes the whole blocks out of `input`. */
 bool replay_read(struct replay *replay, struct buffer *input, bool at_end, struct error *error);
-/* Adds what a block holds to the profile. The block's faults are left in `replay->fault`. */
-void replay_block(struct replay *replay, struct block *block);
 void replay_destroy(struct replay *replay);
 
 /* replay_tables.c */

@@ -7,6 +7,16 @@
 static const struct format formats[] = {
     {"text", ".txt", "a report to paste into a ticket", .write = report_write},
     {"folded", ".folded", "folded stacks, for flamegraph.pl", .write = folded_write},
+    {"pprof", ".pb.gz", "for go tool pprof, Pyroscope and Parca", .binary = true,
+     .wants_lines = true, .write = pprof_write},
+    {"speedscope", ".speedscope.json", "for speedscope", .wants_order = true,
+     .write = speedscope_write},
+    {"chrome", ".trace.json", "a Chrome trace, for Perfetto and the Firefox Profiler",
+     .wants_order = true, .write = chrome_write},
+    {"fuchsia", ".fxt", "a Fuchsia trace, for Perfetto", .binary = true, .wants_order = true,
+     .write = fuchsia_write},
+    {"svg", ".svg", "a flame graph as a picture", .write = svg_write},
+    {"html", ".html", "a flame graph page with zoom and search", .write = html_write},
     {"stacktop", ".stacktop", "a recording that opens again with -i", .binary = true,
      .wants_lines = true, .wants_order = true, .streamed = true, .write = recording_write},
 };
