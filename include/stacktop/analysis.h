@@ -15,6 +15,8 @@ struct analysis *analysis_create(struct modules *modules, struct queue *out, boo
 /* False once the queue is closed. `progress` is through a file. */
 bool analysis_add(struct analysis *analysis, const struct layouts *layouts,
                   const struct record *record, double progress);
+/* Whether the last sample needed the user part of the kernel's frame-pointer chain. */
+bool analysis_used_chain(const struct analysis *analysis);
 /* Sends what is left, then the news that nothing will follow, with the reason if it is a failure.
  */
 void analysis_finish(struct analysis *analysis, const char *failure);

@@ -30,6 +30,7 @@ struct capture_options {
     uint32_t rate;
     uint64_t period;
     bool waits, branches;
+    bool data_mappings; /* of files too: perf needs them to unwind a --raw file */
     enum unwind_mode unwind;
     uint32_t stack_size;
     uint64_t buffer_size;

@@ -47,6 +47,8 @@ enum record_kind {
     RECORD_LOST,
     RECORD_THROTTLE,
     RECORD_SWITCH,
+    RECORD_DATA_MAPPING,
+
 
     RECORD_SETUP = 16, /* comes first */
     RECORD_SAMPLING,   /* sampling went on or off, or changed */

@@ -12,6 +12,7 @@ struct call_stack {
     ARRAY(struct code_address) frames; /* innermost first, with the kernel's before the user's */
     size_t kernel_frames;
     enum stop stop;
+    bool used_chain; /* some of the user's frames are from the kernel's chain */
 };
 
 struct unwinder *unwinder_create(struct modules *modules);

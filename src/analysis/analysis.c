@@ -253,6 +253,7 @@ bool analysis_add(struct analysis *analysis, const struct layouts *layouts,
         describe_events(analysis, layouts);
     switch (record->kind) {
     case RECORD_OTHER:
+    case RECORD_DATA_MAPPING:
         break;
     case RECORD_SAMPLE:
     case RECORD_SWITCH:
@@ -297,6 +298,11 @@ bool analysis_add(struct analysis *analysis, const struct layouts *layouts,
         break;
     }
     return !analysis->closed;
+}
+
+bool analysis_used_chain(const struct analysis *analysis)
+{
+    return analysis->stack.used_chain;
 }
 
 void analysis_finish(struct analysis *analysis, const char *failure)

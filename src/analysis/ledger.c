@@ -29,6 +29,24 @@ void ledger_add_sample(struct analysis *analysis, struct process *process, uint6
     ledger->sampled += weight;
 }
 
+void ledger_add_span(struct analysis *analysis, struct process *process, uint64_t length)
+{
+    ledger_of(analysis, process)->on_cpu += length;
+}
+
+/* The kernel counts the switches themselves as CPU time, but their records put them in the waits. So
+ * that running and waiting add up, that time is not missing. */
+static void excuse_switches(struct analysis *analysis, struct process *process, uint64_t time, uint64_t own)
+{
+    struct ledger *ledger = ledger_of(analysis, process);
+    if (analysis->waits && analysis->cut_at != time)
+        waits_cut(analysis, time, false);
+    if (analysis->waits)
+        ledger->own += own - ledger->counted - ledger->on_cpu;
+    ledger->counted = own;
+    ledger->on_cpu = 0;
+}
+
 static void fill(struct analysis *analysis, struct process *process, uint64_t time, uint64_t weight,
                  bool is_kernel)
 {
@@ -131,6 +149,7 @@ void ledger_balance(struct analysis *analysis, const struct record *account)
         process = tasks_thread(&analysis->tasks, account->pid, account->pid)->process;
     if (!analysis->period || !analysis->sampling || ledger_of(analysis, process)->inherited)
         return;
+    excuse_switches(analysis, process, account->time, account->own.account.own);
     balance_own(analysis, process, account->time, account->own.account.own);
     if (account->own.account.has_children)
         balance_children(analysis, process, account->time, account->own.account.children);

@@ -19,6 +19,7 @@ struct ledger {
     uint64_t own, children;
     uint64_t balanced_at; /* `own` when it last equalled the kernel's */
     uint64_t sampled;     /* in this period */
+    uint64_t counted, on_cpu; /* the kernel's last count, and the time between switches since then */
     bool inherited;       /* it has exited, and its time has passed to an ancestor's ledger */
 };
 
@@ -57,6 +58,7 @@ struct analysis {
     uint64_t lost_at;
 
     struct wait_markers *markers;
+    uint64_t cut_at;
     size_t spans; /* since the last cut */
 
     struct message_health report;
@@ -86,6 +88,7 @@ void send_process_gone(void *analysis, struct process *process);
 
 /* ledger.c: CPU time that sampling did not see. */
 void ledger_add_sample(struct analysis *analysis, struct process *process, uint64_t weight);
+void ledger_add_span(struct analysis *analysis, struct process *process, uint64_t length);
 void ledger_balance(struct analysis *analysis, const struct record *account);
 
 /* waits.c: from context switches to spans of running and waiting. */

@@ -102,6 +102,8 @@ static void account(struct analysis *analysis, struct thread *thread, uint64_t t
         return;
     struct pool span = {time - wait->sent_until, wait->sent_until == wait->began};
     wait->sent_until = time;
+    if (wait->state == STATE_ON_CPU)
+        ledger_add_span(analysis, thread->process, span.weight);
     bool waiting = wait->state != STATE_ON_CPU,
          has_stack = waiting && wait->site.label != LABEL_NONE;
     bool thinned = waiting && analysis->thinning > 1;
@@ -181,6 +183,7 @@ void waits_add(struct analysis *analysis, struct thread *thread, const struct re
     if (record->kind == RECORD_SAMPLE) {
         struct wait_site *site = &wait->next_site;
         unwind_sample(analysis->unwinder, thread->process, record, &site->stack);
+        analysis->stack.used_chain = site->stack.used_chain;
         site->label = analysis->kernel_known ? wait_kind_of_stack(&analysis->markers, &site->stack)
                                              : LABEL_BLOCKED;
     } else if (record->kind == RECORD_SWITCH) {
@@ -216,4 +219,5 @@ void waits_cut(struct analysis *analysis, uint64_t time, bool end)
         }
     }
     analysis->spans = 0;
+    analysis->cut_at = time;
 }

@@ -53,14 +53,16 @@ void describe_setup(struct capture *capture)
 }
 
 /* "start-end perms offset major:minor inode path" */
-static bool parse_mapping(char *line, struct mapping_origin *mapping)
+static bool parse_mapping(char *line, struct record *record)
 {
+    struct mapping_origin *mapping = &record->mapping;
     mapping->start = strtoull(line, &line, 16);
     if (*line != '-')
         return false;
     mapping->size = strtoull(line + 1, &line, 16) - mapping->start;
-    if (strnlen(line, 6) < 6 || line[3] != 'x')
+    if (strnlen(line, 6) < 6)
         return false;
+    record->kind = line[3] == 'x' ? RECORD_MAPPING : RECORD_DATA_MAPPING;
     mapping->file_offset = strtoull(line + 5, &line, 16);
     mapping->major = (uint32_t)strtoul(line, &line, 16);
     mapping->minor = (uint32_t)strtoul(line + (*line == ':'), &line, 16);
@@ -77,8 +79,8 @@ static bool add_mappings(struct capture *capture, int32_t pid, int32_t tid)
     file_load(&file, "/proc/%d/task/%d/maps", pid, tid);
     char *rest = buffer_text(&file);
     for (char *line; (line = strtok_r(NULL, "\n", &rest));) {
-        struct record record = {RECORD_MAPPING, .pid = pid, .tid = tid};
-        if (parse_mapping(line, &record.mapping))
+        struct record record = {.pid = pid, .tid = tid};
+        if (parse_mapping(line, &record) && (record.kind == RECORD_MAPPING || (capture->options->data_mappings && record.mapping.inode)))
             stream_add(capture, record);
     }
     return file.size > 0;

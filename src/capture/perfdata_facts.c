@@ -116,7 +116,7 @@ static void read_tracing_data(struct perfdata_facts *facts, struct cursor body)
 
 void facts_add_feature(struct perfdata_facts *facts, uint64_t feature, struct cursor body)
 {
-    switch (feature) {
+    switch (body.failed ? 0 : feature) {
     case FEATURE_TRACING_DATA:
         read_tracing_data(facts, body);
         break;

@@ -126,12 +126,13 @@ static void add_event(struct plan *plan, const struct capture_options *options,
     }
 }
 
-static void add_other_roles(struct plan *plan, enum unwind_mode mode)
+static void add_other_roles(struct plan *plan, const struct capture_options *options)
 {
     struct perf_event_attr *attr = &add_layout(plan, ROLE_TASKS, role_names[ROLE_TASKS],
                                                PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)
                                         ->attr;
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+    attr->mmap_data = options->data_mappings;
     attr->build_id = plan->rights.build_ids;
 
     add_layout(plan, ROLE_SWITCHES, role_names[ROLE_SWITCHES], PERF_TYPE_SOFTWARE,
@@ -141,7 +142,7 @@ static void add_other_roles(struct plan *plan, enum unwind_mode mode)
     attr = &add_layout(plan, ROLE_WAITS, role_names[ROLE_WAITS], PERF_TYPE_SOFTWARE,
                        PERF_COUNT_SW_CONTEXT_SWITCHES)
                 ->attr;
-    ask_for_stacks(plan, mode, attr);
+    ask_for_stacks(plan, options->unwind, attr);
 }
 
 static bool find_events(struct plan *plan, const struct capture_options *options,
@@ -219,7 +220,7 @@ bool plan_init(struct plan *plan, const struct capture_options *options, uint32_
 
     ARRAY_EACH (event, &plan->events)
         add_event(plan, options, event);
-    add_other_roles(plan, options->unwind);
+    add_other_roles(plan, options);
     ARRAY_EACH (layout, &plan->layouts.all)
         by_rate |= layout->attr.freq;
     plan->rate = by_rate ? plan->rate : 0;

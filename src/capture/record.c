@@ -162,7 +162,7 @@ static enum record_kind read_body(const struct perf_event_attr *attr,
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
         read_mapping(attr, header, body, record);
-        return header.misc & PERF_RECORD_MISC_MMAP_DATA ? RECORD_OTHER : RECORD_MAPPING;
+        return header.misc & PERF_RECORD_MISC_MMAP_DATA ? RECORD_DATA_MAPPING : RECORD_MAPPING;
     case PERF_RECORD_COMM:
         read_task(body, record);
         record->name.text = cursor_string(body);

@@ -146,7 +146,7 @@ bool replay_add(struct replay *replay, struct cursor bytes)
         record.kind == RECORD_SETUP && !replay->begun && replay->facts.layouts.all.count;
     if (replay->is_own) { /* in order already */
         deliver(replay, &record);
-    } else if (record.layout && record.kind != RECORD_OTHER) {
+    } else if (record.layout && record.kind != RECORD_OTHER && record.kind != RECORD_DATA_MAPPING) {
         ARRAY_PUSH(&replay->order, {record.time, replay->held.size});
         if (record.kind == RECORD_SAMPLE)
             wire_add_trimmed(&replay->held, bytes, &record.sample, SIZE_MAX);

@@ -160,6 +160,8 @@ static bool admit(struct capture *capture, struct ring *ring, const struct recor
             report_loss(capture, ring, record->lost - known);
         return false;
     }
+    case RECORD_DATA_MAPPING:
+        return record->mapping.path[0] == '/' && record->mapping.path[1] != '/' && admit_task_change(capture, record);
     case RECORD_OTHER:
         return false;
     default:

@@ -42,7 +42,7 @@ static void add_mapping(struct buffer *out, const struct record *record)
     buffer_add_uint(out, mapping->minor, 4);
     buffer_add_uint(out, mapping->inode, 8);
     buffer_add_uint(out, 0, 8); /* the inode's generation */
-    buffer_add_uint(out, PROT_READ | PROT_EXEC, 4);
+    buffer_add_uint(out, PROT_READ | (record->kind == RECORD_MAPPING ? PROT_EXEC : 0), 4);
     buffer_add_uint(out, MAP_PRIVATE, 4);
     add_string(out, mapping->path);
 }
@@ -55,6 +55,9 @@ static struct perf_event_header add_body(struct buffer *out, size_t start,
         add_mapping(out, record);
         return (struct perf_event_header){
             PERF_RECORD_MMAP2, record->pid < 0 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER};
+    case RECORD_DATA_MAPPING:
+        add_mapping(out, record);
+        return (struct perf_event_header){PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_DATA};
     case RECORD_NAME:
         add_task(out, record->pid, record->tid);
         add_string(out, record->name.text);

@@ -24,7 +24,11 @@ static void save_raw(const struct pipeline *pipeline, struct cursor bytes, struc
         record_write(&censored, &record, 0);
         bytes = cursor_of(censored.bytes, censored.size);
     }
-    perfdata_writer_add(pipeline->raw, bytes);
+    /* perf would show the chain's frames and then its own unwinding of the copy. */
+    if (record.kind == RECORD_SAMPLE && record.sample.stack.left && !analysis_used_chain(pipeline->analysis))
+        perfdata_writer_add_unchained(pipeline->raw, bytes, &record.sample);
+    else
+        perfdata_writer_add(pipeline->raw, bytes);
 }
 
 static void *run_live(void *context)
@@ -37,9 +41,9 @@ static void *run_live(void *context)
             struct record record;
             if (!record_parse(pipeline->layouts, bytes, &record))
                 continue;
+            analysis_add(pipeline->analysis, pipeline->layouts, &record, 0);
             if (pipeline->raw)
                 save_raw(pipeline, bytes, record);
-            analysis_add(pipeline->analysis, pipeline->layouts, &record, 0);
         }
     }
     analysis_finish(pipeline->analysis, NULL);

@@ -51,7 +51,7 @@ static bool enter_caller(struct walk *walk, struct cursor *chain)
 {
     walk->machine.registers[REG_PC] = cursor_u64(chain) & ARCH_ADDRESS_MASK;
     walk->machine.exact = false;
-    walk->guessed = true;
+    walk->guessed = walk->result->used_chain = true;
     return !chain->failed && walk_enter(walk);
 }
 
@@ -131,6 +131,7 @@ static struct walk begin(struct unwinder *unwinder, struct process *process, uin
 {
     stack->frames.count = stack->kernel_frames = 0;
     stack->stop = STOP_WHOLE;
+    stack->used_chain = false;
     return (struct walk){.unwinder = unwinder, .process = process, .time = time, .result = stack};
 }
 
