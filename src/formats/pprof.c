@@ -254,7 +254,7 @@ bool pprof_write(const struct export_job *job, FILE *out, struct error *error)
     add_text(&pprof, "");
     add_header(&pprof);
     struct tally tally = {0};
-    query_tally(job->query, SIZE_MAX, &tally);
+    query_tally(job->query, &tally);
     TALLY_EACH (entry, &tally)
         if (entry->sample.weight)
             add_sample(&pprof, &entry->sample);

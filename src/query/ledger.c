@@ -29,22 +29,15 @@ static void assign_groups(struct ledger *ledger, const struct profile *profile)
     ARRAY_RESIZE(&ledger->depths, count);
 }
 
-static uint32_t group_of(const struct query *query, uint32_t node)
-{
-    if (query->marks.items[node].flags & (MARK_PROCESS | MARK_POOL))
-        return 0;
-    return query->ledger.groups.items[node_function(query, node)];
-}
-
 static void enter(struct query *query, uint32_t node, uint64_t weight)
 {
     struct ledger *ledger = &query->ledger;
-    uint32_t group = group_of(query, node), caller = node_shown_parent(query, node);
+    uint32_t group = ledger_group(query, node), caller = node_shown_parent(query, node);
     if (!ledger->depths.items[group]++)
         ledger->totals.items[group].total += weight;
     ledger->totals.items[group].self += weight;
     if (caller)
-        ledger->totals.items[group_of(query, caller)].self -= weight;
+        ledger->totals.items[ledger_group(query, caller)].self -= weight;
 }
 
 /* Walks the nodes that are touched or, without `touched`, those that have weight. */
@@ -55,7 +48,7 @@ static void add_weights(struct query *query, const uint64_t *weights, const uint
     while (node || parent) {
         if (!node) {
             if (node_is_shown(query, parent))
-                query->ledger.depths.items[group_of(query, parent)]--;
+                query->ledger.depths.items[ledger_group(query, parent)]--;
             node = nodes[parent].next_sibling;
             parent = nodes[parent].parent;
         } else if (node < query->marks.count && (touched ? touched[node] : weights[node])) {

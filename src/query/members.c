@@ -142,9 +142,14 @@ uint32_t query_leaf_function(struct query *query, const struct sample *sample)
     return node_function(query, query->marks.items[sample_node(query, sample)].shown);
 }
 
-void query_tally(const struct query *query, size_t limit, struct tally *tally)
+uint32_t query_leaf_at(const struct query *query, size_t index)
 {
-    for (size_t i = query->last - MIN(limit, query->last - query->first); i < query->last; i++)
+    return node_function(query, query->marks.items[indexed_node(query, index)].shown);
+}
+
+void query_tally(const struct query *query, struct tally *tally)
+{
+    for (size_t i = query->first; i < query->last; i++)
         if (indexed_node(query, i))
             tally_add(tally, profile_sample(query->profile, i));
 }

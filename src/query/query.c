@@ -41,6 +41,8 @@ void query_destroy(struct query *query)
     free(query->usage.items);
     free(query->cpus.items);
     ledger_deinit(&query->ledger);
+    free(query->busy.notes.items);
+    free(query->running.sums.items);
     free(query->flat->nodes.items);
     free(query->flat->of_path.items);
     free(query->flat->steps.items);

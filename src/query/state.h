@@ -5,6 +5,7 @@
 #include "paths.h"
 #include "stacktop/base/buffer.h"
 #include "stacktop/query/pattern.h"
+#include "stacktop/query/series.h"
 #include "stacktop/query/usage.h"
 
 enum mark_flag {
@@ -43,6 +44,18 @@ struct flat_tree {
     ARRAY(struct call_step) steps;
 };
 
+struct busy_notes {
+    uint32_t generation;
+    uint64_t from, to;
+    ARRAY(struct burst) notes; /* in time order */
+};
+
+struct running_sums {
+    uint32_t version;
+    size_t first;
+    ARRAY(uint64_t) sums;
+};
+
 struct query {
     struct profile *profile;
     struct paths *paths;
@@ -64,6 +77,8 @@ struct query {
     ARRAY(struct usage) usage;
     ARRAY(uint64_t) cpus;
     struct ledger ledger;
+    struct busy_notes busy;
+    struct running_sums running;
     struct flat_tree *flat; /* behind a pointer, because readers of a const query fill it */
 };
 
@@ -101,6 +116,13 @@ static inline uint32_t node_shown_parent(const struct query *query, uint32_t nod
 static inline uint32_t node_function(const struct query *query, uint32_t node)
 {
     return query->paths->nodes.items[node].function;
+}
+
+static inline uint32_t ledger_group(const struct query *query, uint32_t node)
+{
+    if (query->marks.items[node].flags & (MARK_PROCESS | MARK_POOL))
+        return 0;
+    return query->ledger.groups.items[node_function(query, node)];
 }
 
 static inline bool sample_in_scope(const struct query *query, const struct sample *sample)

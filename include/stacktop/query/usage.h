@@ -23,7 +23,9 @@ uint32_t query_pool_label(const struct query *query, uint32_t thread);
 bool query_in_scope(const struct query *query, const struct sample *sample);
 /* The innermost shown function of a sample of the time range; 0 if the selection leaves it out. */
 uint32_t query_leaf_function(struct query *query, const struct sample *sample);
-/* Adds the selected samples to a tally: all, or those among the last `limit` of the range. */
-void query_tally(const struct query *query, size_t limit, struct tally *tally);
+/* The same for the sample with this index, and faster. */
+uint32_t query_leaf_at(const struct query *query, size_t index);
+/* Adds the selected samples to a tally. */
+void query_tally(const struct query *query, struct tally *tally);
 
 #endif

@@ -1,0 +1,27 @@
+/* An outline node stands for a set of path nodes, its members. */
+#ifndef QUERY_OUTLINE_WORK_H
+#define QUERY_OUTLINE_WORK_H
+
+#include "stacktop/query/outline.h"
+#include "state.h"
+
+struct member {
+    uint32_t at;
+    uint32_t origin : 31; /* whose weight it carries: `at`, or where an upward walk began */
+    uint32_t in_baseline : 1;
+};
+
+struct found_member {
+    struct member member;
+    uint32_t child;
+};
+
+struct outline_work {
+    ARRAY(struct member) members;
+    /* While a node is being unfolded: */
+    ARRAY(struct found_member) found;
+    ARRAY(uint32_t) child_of_function[2];
+    struct map child_of_key;
+};
+
+#endif
