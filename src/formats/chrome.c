@@ -7,8 +7,9 @@
 
 #include <inttypes.h>
 
-enum { CHUNK_SAMPLES = 2048, ROOT_NODE = 1, IDLE_NODE = 2 };
+enum { CHUNK_SAMPLES = 2048 };
 #define PROFILE_CATEGORY "disabled-by-default-v8.cpu_profiler"
+#define NO_POSITION ",\"scriptId\":0,\"lineNumber\":-1,\"columnNumber\":-1}}"
 
 /* A piece of chrome.fragments. */
 struct fragment {
@@ -43,7 +44,9 @@ struct chrome {
 
     char ids[64]; /* the lane's pid and tid, and the key of the time */
     size_t ids_size;
-    uint32_t lane_number, last_node;
+    uint32_t lane_number, idle_node;
+    /* Runs on from thread to thread: the Firefox Profiler mixes up nodes that share an id. */
+    uint32_t last_node;
 };
 
 static void set_ids(struct chrome *chrome, uint32_t pid, uint32_t tid)
@@ -100,7 +103,7 @@ static const struct function_text *text_of_function(struct chrome *chrome, uint3
     output_json(fragments, profile_text(profile, function->name));
     ADD_LITERAL(fragments, ",\"url\":");
     output_json(fragments, profile_text(profile, profile->modules.items[function->module].name));
-    ADD_LITERAL(fragments, ",\"scriptId\":0,\"lineNumber\":-1,\"columnNumber\":-1}}");
+    ADD_LITERAL(fragments, NO_POSITION);
     text->call_frame.size = fragments->size - text->call_frame.start;
     return text;
 }
@@ -142,6 +145,18 @@ static uint32_t add_profile_node(struct chrome *chrome, uint32_t node, bool *fir
     return chrome->nodes[node].id;
 }
 
+#define SPECIAL_FRAME(name) ",\"callFrame\":{\"functionName\":\"" name "\",\"url\":\"\"" NO_POSITION
+
+static void add_special_nodes(struct chrome *chrome)
+{
+    uint32_t root = ++chrome->last_node;
+    chrome->idle_node = ++chrome->last_node;
+    chrome->nodes[0] = (struct profile_node){chrome->lane_number, root};
+    buffer_printf(&chrome->text, "{\"id\":%" PRIu32 SPECIAL_FRAME("(root)"), root);
+    buffer_printf(&chrome->text, ",{\"id\":%" PRIu32 ",\"parent\":%" PRIu32 SPECIAL_FRAME("(idle)"),
+                  chrome->idle_node, root);
+}
+
 static void add_chunk(struct chrome *chrome, const struct tick *ticks, size_t count,
                       uint64_t *clock)
 {
@@ -149,19 +164,13 @@ static void add_chunk(struct chrome *chrome, const struct tick *ticks, size_t co
     begin_event(chrome, "ProfileChunk", PROFILE_CATEGORY, 'P', ticks[count - 1].time);
     buffer_printf(text, ",\"id\":\"0x%" PRIx32 "\",\"args\":{\"data\":{\"cpuProfile\":{\"nodes\":[",
                   chrome->lane_number);
-    bool first = chrome->last_node;
-    if (!chrome->last_node) {
-        static const char special[] =
-            "{\"id\":%d,%s\"callFrame\":{\"functionName\":\"(%s)\",\"url\":\"\",\"scriptId\":0,"
-            "\"lineNumber\":-1,\"columnNumber\":-1}}%s";
-        buffer_printf(text, special, ROOT_NODE, "", "root", ",");
-        buffer_printf(text, special, IDLE_NODE, "\"parent\":1,", "idle", "");
-        chrome->nodes[0] = (struct profile_node){chrome->lane_number, ROOT_NODE};
-        chrome->last_node = IDLE_NODE;
-    }
+    bool first = chrome->idle_node;
+    if (!chrome->idle_node)
+        add_special_nodes(chrome);
     uint32_t ids[CHUNK_SAMPLES];
     for (size_t i = 0; i < count; i++)
-        ids[i] = ticks[i].node ? add_profile_node(chrome, ticks[i].node, &first) : IDLE_NODE;
+        ids[i] =
+            ticks[i].node ? add_profile_node(chrome, ticks[i].node, &first) : chrome->idle_node;
     ADD_LITERAL(text, "],\"samples\":[");
     for (size_t i = 0; i < count; i++) {
         buffer_add(text, ",", i > 0);
@@ -187,7 +196,7 @@ static void add_profile(struct chrome *chrome, const piece_list *pieces)
     buffer_printf(&chrome->text,
                   ",\"id\":\"0x%" PRIx32 "\",\"args\":{\"data\":{\"startTime\":%" PRIu64 "}}}",
                   chrome->lane_number, clock);
-    chrome->last_node = 0;
+    chrome->idle_node = 0;
     struct tick ticks[CHUNK_SAMPLES];
     size_t count = 0;
     for (size_t i = 0; i < pieces->count; i++) {

@@ -1,6 +1,7 @@
 #include "context.h"
 
 #include "stacktop/base/text.h"
+#include "stacktop/query/words.h"
 
 #include <inttypes.h>
 
@@ -91,15 +92,6 @@ static void add_notes(struct context *context, const struct profile *profile,
     add(context, "notes", buffer_text(&text));
 }
 
-static const char *measure_words(const struct query *query)
-{
-    struct quantity quantity = quantity_of(query);
-    if (!quantity.is_time)
-        return *quantity.name ? quantity.name : "events";
-    enum measure measure = query_selection(query)->measure;
-    return measure == MEASURE_CPU ? "CPU time" : measure == MEASURE_WALL ? "wall time" : "waiting";
-}
-
 void context_init(struct context *context, const struct export_job *job)
 {
     const struct profile *profile = query_profile(job->query);
@@ -108,9 +100,10 @@ void context_init(struct context *context, const struct export_job *job)
     const char *target = profile_text(profile, meta->target);
     if (!*target)
         target = "profile";
-    *context = (struct context){.title = mem_printf("%s: %s", target, measure_words(job->query))};
+    const char *measure = *words_measure(job->query) ? words_measure(job->query) : "event";
+    *context = (struct context){.title = mem_printf("%s: %s profile", target, measure)};
     add(context, "target", mem_strdup(target));
-    add(context, "measure", mem_strdup(measure_words(job->query)));
+    add(context, "measure", mem_strdup(measure));
     add(context, "host", mem_strdup(profile_text(profile, meta->host)));
     add_times(context, &extent, query_summary(job->query)->duration);
     if (!meta->timeless)

@@ -73,7 +73,7 @@ static char *name_of_lane(const struct profile *profile, const struct lane *lane
     const char *process = profile_text(profile, lane->process->name);
     if (!lane->pid)
         return mem_strdup(process);
-    if (lane->tid == lane->pid)
+    if (lane->thread->tid == lane->process->pid)
         return mem_printf("%s %" PRIu32, process, lane->pid);
     return mem_printf("%s %" PRIu32 ": %s %" PRIu32, process, lane->pid,
                       profile_text(profile, lane->thread->name), lane->tid);

@@ -18,7 +18,9 @@ enum {
 };
 enum { INNER_WIDTH = WIDTH - 2 * MARGIN };
 #define COLUMN_WIDTH 6.7 /* of the monospaced font at 11 pixels */
-#define NARROWEST 0.25
+#define NARROWEST 0.5
+/* Whole C++ names on the many slivers would be most of the file. */
+#define WHOLE_NAME_FROM 4
 
 struct svg {
     const struct picture *picture;
@@ -54,12 +56,12 @@ static void add_amount(struct buffer *text, const struct quantity *quantity, uin
     }
 }
 
-static void add_tooltip(struct svg *svg, const struct flame_node *node)
+static void add_tooltip(struct svg *svg, const struct flame_node *node, double width)
 {
     const struct picture *picture = svg->picture;
     const struct flame_name *name = &picture->flame.names.items[node->name];
     struct buffer *text = &svg->text;
-    output_xml(text, name->whole);
+    output_xml(text, width >= WHOLE_NAME_FROM ? name->whole : name->brief);
     if (*name->module) {
         ADD_LITERAL(text, " in ");
         output_xml(text, name->module);
@@ -86,7 +88,7 @@ static void add_box(struct svg *svg, size_t index, double x, int y)
     const struct picture_box *box = &picture->boxes[index];
     double width = box->width * svg->scale;
     ADD_LITERAL(&svg->text, "<g><title>");
-    add_tooltip(svg, node);
+    add_tooltip(svg, node, width);
     buffer_printf(
         &svg->text,
         "</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" rx=\"2\" fill=\"#%06" PRIx32

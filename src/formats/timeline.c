@@ -16,14 +16,17 @@ static struct lane *lane_of(struct timeline *timeline, struct map *lanes, uint32
 {
     const struct profile_thread *thread = &timeline->profile->threads.items[id];
     const struct profile_process *process = &timeline->profile->processes.items[thread->process];
-    uint32_t pid = (uint32_t)MAX(process->pid, 0), tid = (uint32_t)MAX(thread->tid, 0);
+    /* Time that belongs to no one thread goes on the main one: to viewers, tid 0 means idle. */
+    uint32_t pid = (uint32_t)MAX(process->pid, 0);
+    uint32_t tid = thread->tid > 0 ? (uint32_t)thread->tid : pid;
     uint64_t key = by == LANE_BY_IDS ? map_pair(pid, tid) : id, number = map_get(lanes, key);
     if (!number) {
         ARRAY_PUSH(&timeline->lanes, {.pid = pid, .tid = tid});
         map_put(lanes, key, number = timeline->lanes.count);
     }
     struct lane *lane = &timeline->lanes.items[number - 1];
-    lane->thread = thread;
+    if (thread->tid > 0 || !lane->thread)
+        lane->thread = thread;
     lane->process = process;
     return lane;
 }
