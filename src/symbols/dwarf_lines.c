@@ -105,14 +105,13 @@ static bool run_program(struct line_table *table, const struct line_program *pro
     return !in.failed;
 }
 
-static void load_file_names(struct line_table *table, const struct dwarf_file *file, Dwarf_Die top,
-                            unsigned version)
+static void load_file_names(struct line_table *table, const struct dwarf_file *file, Dwarf_Die top)
 {
     char **names;
     Dwarf_Signed count;
     if (dwarf_srcfiles(top, &names, &count, NULL) != DW_DLV_OK)
         return;
-    if (version < 5) /* numbered from 1 */
+    if (table->version < 5) /* numbered from 1 */
         ARRAY_PUSH(&table->files, mem_strdup(""));
     for (Dwarf_Signed i = 0; i < count; i++) {
         ARRAY_PUSH(&table->files, mem_strdup(names[i]));
@@ -121,17 +120,25 @@ static void load_file_names(struct line_table *table, const struct dwarf_file *f
     dwarf_dealloc(file->debug, names, DW_DLA_LIST);
 }
 
+bool line_table_decode(struct line_table *table, struct cursor in)
+{
+    struct line_program program;
+    if (!parse_header(&program, in))
+        return false;
+    table->version = program.version;
+    bool whole = run_program(table, &program);
+    ranges_sort(&table->sequences);
+    return whole;
+}
+
 bool line_table_load(struct line_table *table, const struct dwarf_file *file, Dwarf_Die top)
 {
     Dwarf_Half form;
-    struct line_program program;
     struct cursor section = file->sections[SECTION_LINE];
     cursor_take(&section, entry_number(top, DW_AT_stmt_list, &form));
-    if (!form || !parse_header(&program, section))
-        return !form;
-    bool whole = run_program(table, &program);
-    ranges_sort(&table->sequences);
-    load_file_names(table, file, top, program.version);
+    bool whole = !form || line_table_decode(table, section);
+    if (table->version)
+        load_file_names(table, file, top);
     return whole;
 }
 

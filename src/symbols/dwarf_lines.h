@@ -12,6 +12,7 @@ struct line_row {
 };
 
 struct line_table {
+    uint16_t version;
     ARRAY(char *) files; /* by the number that rows and calls use */
     ARRAY(struct line_row) rows;
     ARRAY(uint32_t) starts; /* each sequence's first row, and then the end of the last */
@@ -20,6 +21,8 @@ struct line_table {
 
 /* `top` is the unit's entry in the main file. False if the table is damaged. */
 bool line_table_load(struct line_table *table, const struct dwarf_file *file, Dwarf_Die top);
+/* Its first step: the rows of the table that starts at `in`. */
+bool line_table_decode(struct line_table *table, struct cursor in);
 void line_table_deinit(struct line_table *table);
 const struct line_row *line_table_find(const struct line_table *table, uint64_t address);
 const char *line_table_file(const struct line_table *table, uint32_t number);

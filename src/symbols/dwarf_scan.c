@@ -86,12 +86,9 @@ static bool load_abbreviation(struct unit_layout *layout, struct cursor *in,
     return false;
 }
 
-bool unit_layout_load(struct unit_layout *layout, const struct dwarf_file *file, Dwarf_Die top,
-                      const struct unit_bases *bases)
+bool unit_layout_load(struct unit_layout *layout, const struct dwarf_file *file, uint64_t start,
+                      uint64_t length, const struct unit_bases *bases)
 {
-    Dwarf_Off start, length;
-    if (dwarf_die_CU_offset_range(top, &start, &length, NULL) != DW_DLV_OK)
-        return false;
     struct cursor header = file->sections[SECTION_INFO], in = file->sections[SECTION_ABBREV];
     layout->section = cursor_of(header.at, MIN(header.left, start + length));
     /* Past the unit's length and version, and in DWARF 5 its type and address size. */

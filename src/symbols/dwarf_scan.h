@@ -13,8 +13,9 @@ struct unit_layout {
     ARRAY(struct field) fields;
 };
 
-bool unit_layout_load(struct unit_layout *layout, const struct dwarf_file *file, Dwarf_Die top,
-                      const struct unit_bases *bases);
+/* `start` and `length` are the unit's, with its header. */
+bool unit_layout_load(struct unit_layout *layout, const struct dwarf_file *file, uint64_t start,
+                      uint64_t length, const struct unit_bases *bases);
 void unit_layout_deinit(struct unit_layout *layout);
 
 struct code_entry {

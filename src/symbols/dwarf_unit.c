@@ -33,10 +33,11 @@ static void add_function(void *context, const struct code_entry *entry)
 
 static void find_functions(struct unit *unit)
 {
-    Dwarf_Off top;
+    Dwarf_Off top, start, length;
     ARRAY_RESIZE(&unit->scopes, 1);
     if (dwarf_dieoffset(unit->top, &top, NULL) != DW_DLV_OK ||
-        !unit_layout_load(&unit->layout, unit->file, unit->top, &unit->bases) ||
+        dwarf_die_CU_offset_range(unit->top, &start, &length, NULL) != DW_DLV_OK ||
+        !unit_layout_load(&unit->layout, unit->file, start, length, &unit->bases) ||
         !unit_scan(&unit->layout, top, false, add_function, unit))
         unit->file->damaged = true;
     ranges_sort(&unit->functions);

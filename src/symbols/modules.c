@@ -300,7 +300,7 @@ struct module *modules_kernel(struct modules *modules)
         entry->remedy = "save a .stacktop recording, which keeps its names";
     } else if (!kallsyms_has_addresses(KALLSYMS_PATH)) {
         entry->problem = KALLSYMS_PATH " hides the kernel's addresses";
-        entry->remedy = geteuid() ? "run stacktop with sudo" : "sysctl kernel.kptr_restrict=1";
+        entry->remedy = geteuid() ? "run stacktop with sudo" : "run sysctl kernel.kptr_restrict=1";
     }
     entry->module.nameless = entry->problem != NULL;
     return modules->kernel = &entry->module;

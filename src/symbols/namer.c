@@ -1,6 +1,7 @@
 #include "namer_state.h"
 #include "stacktop/base/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
@@ -47,10 +48,14 @@ void namer_set_problem(struct namer *namer, const struct named_module *module, c
                        const char *remedy)
 {
     struct profile_module *shown = &namer->profile->modules.items[module->profile_module];
-    AUTO_FREE char *instead = mem_printf("install its debug package (debuginfod: %s)",
-                                         profile_text(namer->profile, module->download_problem));
+    AUTO_FREE char *sentence =
+        module->download_problem
+            ? mem_printf("Install its debug package (debuginfod: %s).",
+                         profile_text(namer->profile, module->download_problem))
+            : mem_printf("%s%s", remedy, *remedy ? "." : "");
+    *sentence = (char)toupper((unsigned char)*sentence);
     shown->problem = profile_string(namer->profile, problem);
-    shown->remedy = profile_string(namer->profile, module->download_problem ? instead : remedy);
+    shown->remedy = profile_string(namer->profile, sentence);
 }
 
 static uint32_t add_profile_module(struct profile *profile, const struct module *module)
@@ -274,6 +279,15 @@ static void take_lines(struct namer *namer, const struct named_module *module,
     }
 }
 
+/* A module's problem is shown for its unnamed frames, and bad debug data leaves none of those. */
+static void note_bad_debug_data(struct namer *namer, const struct named_module *module,
+                                const char *problem)
+{
+    AUTO_FREE char *text =
+        mem_printf("%s: %s.", text_basename(module->entry->module.path), problem);
+    profile_add_note(namer->profile, text, "");
+}
+
 static void take_frames(struct namer *namer, struct named_module *module, const struct job *job)
 {
     bool names = job->type == JOB_NAMES;
@@ -293,6 +307,8 @@ static void take_frames(struct namer *namer, struct named_module *module, const 
     }
     if (*problem && (names || !module->has_names_problem))
         namer_set_problem(namer, module, problem, remedy);
+    if (!names && *problem && !*remedy) /* debug data that is merely absent has a remedy */
+        note_bad_debug_data(namer, module, problem);
     module->has_names_problem |= names && *problem;
     if (names)
         take_names(namer, module, job, in);

@@ -26,7 +26,7 @@ static char *remedy_for(const struct module_entry *entry)
     };
     const char *runtime = entry->runtime ? entry->runtime : entry->process_name;
     if (text_starts_with(runtime, "java"))
-        return mem_printf("run: jcmd %d Compiler.perfmap (whole stacks need java "
+        return mem_printf("run jcmd %d Compiler.perfmap (whole stacks need java "
                           "-XX:+PreserveFramePointer)",
                           entry->pid);
     for (size_t i = 0; i < COUNT_OF(remedies); i++)

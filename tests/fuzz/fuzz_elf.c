@@ -1,5 +1,4 @@
 /* An ELF file: all that the privileged process reads of it, and a helper's search for names. */
-#include "no_files.h"
 #include "stacktop/base/file.h"
 #include "symbols/object.h"
 #include "symbols/registry.h"
@@ -7,6 +6,19 @@
 #include <sys/mman.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static int no_path(__attribute__((unused)) void *context, __attribute__((unused)) const char *path)
+{
+    return -1;
+}
+
+static int no_build(__attribute__((unused)) void *context,
+                    __attribute__((unused)) const struct build_id *id)
+{
+    return -1;
+}
+
+static const struct file_source no_files = {no_path, no_build};
 
 /* The input's debug link is never followed: its module gets a view in which nothing exists. */
 static void read_as_unwinder(int fd)
