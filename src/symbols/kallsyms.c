@@ -115,10 +115,14 @@ void kallsyms_destroy(struct kallsyms *symbols)
 
 static void add_symbol(struct symbol_list *list, const struct text_symbol *symbol)
 {
-    /* Of several names for one address the last stays: markers of sections come first. */
+    /* Of several names for one address the last stays, unless it only marks a section. */
     if (list->symbols.count &&
-        list->symbols.items[list->symbols.count - 1].address == symbol->address)
+        list->symbols.items[list->symbols.count - 1].address == symbol->address) {
+        if (text_ends_with(symbol->name, "_text_start") ||
+            text_ends_with(symbol->name, "_text_end") || strcmp(symbol->name, "_stext") == 0)
+            return;
         list->names.size = list->symbols.items[--list->symbols.count].name;
+    }
     ARRAY_PUSH(&list->symbols, {symbol->address, (uint32_t)list->names.size});
     buffer_add(&list->names, symbol->name, strlen(symbol->name) + 1);
 }
