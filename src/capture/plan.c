@@ -14,8 +14,10 @@ enum {
 
 #if defined(__x86_64__)
 #define REGISTER_MASK UINT64_C(0xff01ff) /* all but flags and segments */
+#define LINK_REGISTER_MASK 0
 #elif defined(__aarch64__)
 #define REGISTER_MASK ((UINT64_C(1) << 33) - 1)
+#define LINK_REGISTER_MASK (UINT64_C(1) << 30)
 #endif
 
 static const char *const role_names[ROLE_COUNT] = {
@@ -78,6 +80,9 @@ static void ask_for_stacks(const struct plan *plan, enum unwind_mode mode,
         attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr->sample_regs_user = REGISTER_MASK;
         attr->sample_stack_user = plan->stack_size;
+    } else if (mode != UNWIND_NONE && LINK_REGISTER_MASK != 0) {
+        attr->sample_type |= PERF_SAMPLE_REGS_USER;
+        attr->sample_regs_user = LINK_REGISTER_MASK;
     }
 }
 

@@ -23,6 +23,9 @@ static void add_kernel_frame(struct walk *walk, uint64_t address)
     const struct module *kernel = modules_kernel(walk->unwinder->modules);
     if (kernel->nameless && result->kernel_frames)
         return;
+    /* On arm64 the chain of an event that the kernel raises itself has its first address twice. */
+    if (!CALL_PUSHES && result->kernel_frames == 1 && result->frames.items[0].offset == address)
+        return;
     ARRAY_PUSH(&result->frames,
                {kernel->nameless ? 0 : address - (result->kernel_frames > 0), kernel->id});
     result->kernel_frames++;
@@ -108,9 +111,15 @@ static void walk_copy(struct walk *walk, const struct record_sample *sample, str
 /* With no copy to check it against, the chain is taken as it is. */
 static void walk_chain(struct walk *walk, struct cursor chain)
 {
+    uint64_t link = CALL_PUSHES ? 0 : walk->machine.registers[REG_RETURN];
     walk->machine = (struct machine){.exact = true};
     walk->machine.registers[REG_PC] = cursor_u64(&chain);
     if (!walk_enter(walk))
+        return;
+    /* The chain leaves out a caller whose address is still in the link register. */
+    struct cursor linked = cursor_of(&link, sizeof link);
+    if (link && walk->rule.kind == RULE_SIMPLE && walk->rule.return_slot == SLOT_UNCHANGED &&
+        !enter_caller(walk, &linked))
         return;
     bool whole;
     while (!(whole = is_outermost(walk)) && enter_caller(walk, &chain))
