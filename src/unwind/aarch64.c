@@ -83,12 +83,4 @@ bool arch_rule_at_edge(const uint8_t before[CALL_BYTES], struct cursor code, str
     return instruction == RET || (instruction & 0xffc07fff) == 0xa9807bfd; /* stp x29, x30, [sp]! */
 }
 
-/* Compilers for arm64 keep frame pointers, so there is no need. */
-bool arch_trace_to_return(code_reader *read, void *context, uint64_t address, bool after_call,
-                          struct rule *rule)
-{
-    (void)read, (void)context, (void)address, (void)after_call, (void)rule;
-    return false;
-}
-
 #endif

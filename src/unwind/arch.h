@@ -6,7 +6,8 @@
 
 #if defined(__x86_64__)
 enum { REG_FP = 6, REG_SP = 7, REG_PC = 16, REG_RETURN = 16, REG_COUNT = 17 };
-enum { CALL_PUSHES = 8 }; /* bytes that a call puts on the stack */
+enum { CALL_PUSHES = 8 };     /* bytes that a call puts on the stack */
+enum { TRACES_ANY_CODE = 0 }; /* arch_trace_to_return() holds for handwritten code too */
 #define ARCH_KEPT_REGISTERS \
     { \
         REG_FP, 3, 12, 13, 14, 15 \
@@ -15,6 +16,7 @@ enum { CALL_PUSHES = 8 }; /* bytes that a call puts on the stack */
 #elif defined(__aarch64__)
 enum { REG_FP = 29, REG_SP = 31, REG_PC = 32, REG_RETURN = 30, REG_COUNT = 33 };
 enum { CALL_PUSHES = 0 };
+enum { TRACES_ANY_CODE = 1 };
 #define ARCH_KEPT_REGISTERS \
     { \
         REG_FP, 19, 20, 21, 22, 23 \

@@ -82,6 +82,24 @@ static bool returns_to_entry(const struct walk *walk, uint64_t word)
            rules_get(&walk->unwinder->rules, &site, &tag)->kind == RULE_END && !tag;
 }
 
+/* Whether argc and argv, as the kernel lays them out, lie right above this frame with no return
+ * address on the way. On arm64 musl's start-up code only jumps, and so leaves none. */
+static bool is_below_arguments(const struct walk *walk)
+{
+    uint64_t word, first, end, target, sp = walk->machine.registers[REG_SP];
+    struct site site;
+    for (uint64_t at = sp; at < sp + 8 * ENTRY_WORDS && stack_read(&walk->stack, at, &word);
+         at += 8) {
+        if (site_of(walk, word, &site) && site_follows_call(&site, &target))
+            return false;
+        if (at % 16 == 0 && word - 1 < MAX_FRAME && stack_read(&walk->stack, at + 8, &first) &&
+            first - (at + 8 * word) < MAX_FRAME &&
+            stack_read(&walk->stack, at + 8 + 8 * word, &end) && !end)
+            return true;
+    }
+    return false;
+}
+
 static bool step_by_frame_pointer(struct walk *walk, bool is_jit)
 {
     struct machine *machine = &walk->machine;
@@ -146,6 +164,8 @@ bool walk_guess(struct walk *walk)
         struct rule rule = rule_simple(REG_SP, (int32_t)(entry - sp + 8), -1);
         return walk_apply(walk, &rule);
     }
+    if (!CALL_PUSHES && !walk->machine.exact && !walk->guessed && is_below_arguments(walk))
+        return walk_end(walk, STOP_WHOLE);
     return walk->rule.has_prologue ? step_by_frame_pointer(walk, false)
                                    : walk_end(walk, STOP_NO_UNWIND_DATA);
 }

@@ -124,13 +124,13 @@ static bool read_code(void *module, uint64_t address, void *bytes, size_t size)
 }
 
 /* Where even the entry point lacks unwind data, the C library was compiled without it. Elsewhere
- * such code is handwritten, and what it does with the stack cannot be relied on. */
+ * such code is handwritten, and may move the stack pointer in ways that a trace overlooks. */
 static bool learn_from_code(struct rules *rules, struct lesson *lesson)
 {
     const struct site *site = lesson->site;
     struct cfi_entry entry;
     uint64_t start = site->module->entry;
-    if (start && !cfi_find(&rules->cfi, site->module, start, &entry) &&
+    if ((TRACES_ANY_CODE || (start && !cfi_find(&rules->cfi, site->module, start, &entry))) &&
         arch_trace_to_return(read_code, site->module, next_instruction(site), site->is_return,
                              &lesson->rule))
         return true;

@@ -59,6 +59,9 @@ bool walk_apply(struct walk *walk, const struct rule *rule)
     bool in_register = rule->return_slot == SLOT_UNCHANGED;
     if (!find_cfa(machine, rule, &cfa) || (in_register && !machine_knows(machine, REG_RETURN)))
         return walk_end(walk, walk->switched ? STOP_STACK_SWITCH : STOP_NO_UNWIND_DATA);
+    if (in_register && !caller && walk->mapping->module &&
+        walk->place.offset == walk->mapping->module->entry)
+        return walk_end(walk, STOP_WHOLE); /* the first instruction of a process */
     if (cfa < sp + !machine->exact)
         return walk_miss(walk, 0);
     if (!in_register && !stack_read(&walk->stack, slot_address(cfa, rule->return_slot), &caller))
@@ -115,11 +118,23 @@ static bool step_sigreturn(struct walk *walk)
     return true;
 }
 
+/* Go's runtime makes a goroutine seem to have called it, and first pushes the link register. */
+static bool pop_link_register(struct walk *walk)
+{
+    uint64_t link, sp = walk->machine.registers[REG_SP];
+    if (!stack_read(&walk->stack, sp, &link))
+        return walk_miss(walk, sp);
+    machine_set(&walk->machine, REG_RETURN, link);
+    machine_set(&walk->machine, REG_SP, sp + 16);
+    return true;
+}
+
 static bool step(struct walk *walk)
 {
     switch (walk->rule.kind) {
     case RULE_SIMPLE:
-        return walk_apply(walk, &walk->rule);
+        return walk_apply(walk, &walk->rule) &&
+               (CALL_PUSHES || !walk->rule.interrupts || pop_link_register(walk));
     case RULE_COMPLEX:
         return step_complex(walk);
     case RULE_GUESS:
