@@ -22,7 +22,13 @@ lint-tidy: $(TIDY_STAMPS)
 $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) -Isrc -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	$(Q)clang-tidy --quiet $< -- -std=gnu11 -fno-caret-diagnostics $(ALL_CPPFLAGS) -Isrc
+	$(Q)clang-tidy --quiet $< -- -std=gnu11 -fno-caret-diagnostics $(ALL_CPPFLAGS) -Isrc \
+		$(TIDY_TARGET)
 	@touch $@
+
+# Code for arm64 is checked as that, where there are headers for it.
+ifneq ($(wildcard /usr/aarch64-linux-gnu/include),)
+$(BUILD)/tidy/src/unwind/aarch64%.ok: TIDY_TARGET := --target=aarch64-linux-gnu
+endif
 
 -include $(TIDY_STAMPS:.ok=.d)

@@ -11,8 +11,9 @@ $(BUILD)/tests/support.a: $(UNIT_SUPPORT)
 	@mkdir -p $(@D)
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
+$(UNIT_TESTS): ALL_LDLIBS += -lcmocka
 $(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(BUILD)/tests/support.a $(LIBRARY)
-	$(Q)$(LINK) -lcmocka
+	$(Q)$(LINK)
 
 .PHONY: test-programs
 test-programs: $(BUILD)/stacktop $(UNIT_TESTS) $(TEST_TOOLS)
