@@ -2,6 +2,7 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 DATADIR ?= $(PREFIX)/share
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
+DEB_FOLDER ?= $(BUILD)
 
 # SOURCE:DESTINATION
 DATA_FILES = packaging/stacktop.1:$(DATADIR)/man/man1/stacktop.1 \
@@ -28,7 +29,7 @@ $(BUILD)/stacktop: ALL_LDLIBS += -Wl,--wrap=dlopen,--wrap=getpwnam
 endif
 
 deb: all $(BUILD)/has-deb-packages ## build a Debian package in build/
-	$(Q)rm -rf $(BUILD)/deb
-	$(Q)$(MAKE) -s install DESTDIR=$(BUILD)/deb/debian/stacktop PREFIX=/usr \
+	$(Q)rm -rf $(DEB_FOLDER)/deb
+	$(Q)$(MAKE) -s install DESTDIR=$(DEB_FOLDER)/deb/debian/stacktop PREFIX=/usr \
 		ZSHDIR=/usr/share/zsh/vendor-completions
-	$(Q)sh packaging/deb/build.sh $(BUILD)
+	$(Q)sh packaging/deb/build.sh $(DEB_FOLDER)
