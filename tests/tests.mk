@@ -4,7 +4,7 @@ PYTHON ?= /usr/bin/python3
 PYTEST = $(PYTHON) -B -m pytest -q -ra -p no:cacheprovider
 TOOLS := build/tools
 
-.PHONY: test test-tools bench
+.PHONY: test test-tools test-fresh bench
 test: ## install what is missing, build, and run the tests, or TESTS='tests/test_x.py -k word'
 	$(Q)$(PACKAGES) install build static deb test
 	$(Q)$(MAKE) $(JOBS) test-programs static
@@ -22,3 +22,7 @@ bench: ## measure stacktop beside perf
 	$(Q)$(PACKAGES) install build test
 	$(Q)$(MAKE) $(JOBS) test-programs
 	$(Q)$(WITH_PERF) env STACKTOP_BUILD=$(BUILD) $(PYTHON) -B tests/bench/run.py $(ARGS)
+
+test-fresh: ## as root: make run and make test on a clone of HEAD, in a bare Debian 12
+	$(Q)$(PACKAGES) install fresh
+	$(Q)sh tests/fresh.sh $(BUILD)/fresh TESTS='$(TESTS)'
