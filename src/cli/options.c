@@ -404,7 +404,7 @@ bool options_complete(struct options *options, struct error *error)
     options->ui.measure = saving->measure;
     options->ui.inlined = saving->inlined;
     options->ui.with_args = saving->with_args;
-    return saver_check(saving, error);
+    return saver_check(saving, error) && saver_check_input(saving, options->session.input, error);
 }
 
 void options_print_help(FILE *out)

@@ -116,7 +116,7 @@ static bool read_header(struct cursor *input, struct error *error)
 {
     struct cursor magic = cursor_split(input, MAGIC_SIZE);
     uint32_t version = cursor_u32(input);
-    if (memcmp(magic.at, RECORDING_MAGIC, MAGIC_SIZE) != 0)
+    if (!magic.at || memcmp(magic.at, RECORDING_MAGIC, MAGIC_SIZE) != 0)
         return FAIL(error,
                     "its line ends were changed on the way, as by ssh -t or a copy in text mode");
     return version == RECORDING_VERSION ||

@@ -55,7 +55,7 @@ static inline bool sample_is_unseen_time(const struct sample *sample)
 }
 
 /* A function's module or, lacking one, its kind. */
-const char *timeline_category(const struct timeline *timeline, uint32_t function);
+const char *timeline_category(const struct timeline *timeline, uint32_t id);
 
 /* The time that one sample stands for. A lane's pieces do not overlap. */
 struct piece {
