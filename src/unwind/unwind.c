@@ -23,8 +23,8 @@ static void add_kernel_frame(struct walk *walk, uint64_t address)
     const struct module *kernel = modules_kernel(walk->unwinder->modules);
     if (kernel->nameless && result->kernel_frames)
         return;
-    /* On arm64 the chain of an event that the kernel raises itself has its first address twice. */
-    if (!CALL_PUSHES && result->kernel_frames == 1 && result->frames.items[0].offset == address)
+    /* For an event that they raise themselves, some kernels give the first address twice. */
+    if (result->kernel_frames == 1 && result->frames.items[0].offset == address)
         return;
     ARRAY_PUSH(&result->frames,
                {kernel->nameless ? 0 : address - (result->kernel_frames > 0), kernel->id});
