@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <stddef.h>
 
-enum { RET = 0xd65f03c0 };
+enum { RET = 0xd65f03c0, BR_X17 = 0xd61f0220, NOP = 0xd503201f, PUSH_FOR_RESOLVER = 0xa9bf7bf0 };
 
 int arch_register_of_bit(unsigned bit)
 {
@@ -75,12 +75,26 @@ size_t arch_last_prologue(struct cursor code)
     return end;
 }
 
+/* The head of a PLT, which leads to the resolver: stp x16, x30, [sp, #-16]!; adrp; ldr; add;
+ * br x17; nop; nop. */
+static bool has_pushed_for_resolver(const uint8_t before[CALL_BYTES], struct cursor code)
+{
+    struct cursor earlier = cursor_of(before, CALL_BYTES);
+    if (cursor_u32(&earlier) == PUSH_FOR_RESOLVER || last_instruction(before) == PUSH_FOR_RESOLVER)
+        return true;
+    for (int i = 0; i < 2; i++)
+        if (cursor_u32(&code) == BR_X17)
+            return cursor_u64(&code) == ((uint64_t)NOP << 32 | NOP);
+    return false;
+}
+
 bool arch_rule_at_edge(const uint8_t before[CALL_BYTES], struct cursor code, struct rule *rule)
 {
-    (void)before;
+    bool pushed = has_pushed_for_resolver(before, code);
     uint32_t instruction = next_but_hints(&code);
-    *rule = rule_simple(REG_SP, 0, SLOT_UNCHANGED);
-    return instruction == RET || (instruction & 0xffc07fff) == 0xa9807bfd; /* stp x29, x30, [sp]! */
+    *rule = rule_simple(REG_SP, pushed ? 16 : 0, SLOT_UNCHANGED);
+    return pushed || instruction == RET || instruction == PUSH_FOR_RESOLVER ||
+           (instruction & 0xffc07fff) == 0xa9807bfd; /* stp x29, x30, [sp, #-n]! */
 }
 
 #endif

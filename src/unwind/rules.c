@@ -108,6 +108,17 @@ static bool learn_from_call(struct rules *rules, struct lesson *lesson)
     return true;
 }
 
+/* On arm64 the PLT pushes two words for glibc's resolver, whose unwind entry leaves them out of its
+ * frame: from its second instruction on, it has the return address above the frame. */
+static void mend_resolver(struct rules *rules, const struct cfi_entry *entry, struct lesson *lesson)
+{
+    struct rule rule = lesson->site->offset == entry->start && entry->size > 4
+                           ? stepper_learn(rules->stepper, entry, entry->start + 4)
+                           : lesson->rule;
+    if (rule.kind == RULE_SIMPLE && rule.base == REG_SP && rule.return_slot == 1)
+        lesson->rule = rule_simple(REG_SP, rule.offset + 16, rule.offset < 0 ? SLOT_UNCHANGED : -1);
+}
+
 static bool learn_from_cfi(struct rules *rules, struct lesson *lesson)
 {
     struct cfi_entry entry;
@@ -115,6 +126,8 @@ static bool learn_from_cfi(struct rules *rules, struct lesson *lesson)
     *(found ? &lesson->function_start : &lesson->gap_start) = entry.start;
     if (found)
         lesson->rule = stepper_learn(rules->stepper, &entry, lesson->site->offset);
+    if (found && !CALL_PUSHES)
+        mend_resolver(rules, &entry, lesson);
     return found;
 }
 

@@ -50,6 +50,14 @@ def test_prologues_epilogues_and_stubs(arm64, program):
     assert below_main(stacks, "ffsl@plt") == ("edges", "tiny", "ffsl@plt")
 
 
+def test_lazy_binding(arm64):
+    """With LD_BIND_NOT every call of a library goes through the loader's resolver."""
+    stacks = stacks_of(arm64, "env LD_BIND_NOT=1 shapes edges", "-d 1.5").user()
+    callers = stacks.having("tiny")
+    assert below_main(callers, "tiny") == ("edges", "tiny")
+    assert callers.where(lambda path: "ld-linux" in path[-1]).total() > stacks.total() / 3
+
+
 def test_vdso(arm64):
     stacks = stacks_of(arm64, "shapes vdso", "-d 1").user()
     assert below_main(stacks, "vdso") == ("vdso",)

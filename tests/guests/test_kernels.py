@@ -141,7 +141,7 @@ def test_cpu_comes_online_while_sampling(guest, target, before, meanwhile):
 def test_waiting(guest):
     stacks = guest.profile("--off-cpu -- sleep 1").stacks
     assert stacks.having("do_nanosleep_[k]").total() > 900_000
-    assert not any(path.count("schedule_[k]") > 1 for path in stacks)
+    assert not any(path.count("schedule_[k]") > 1 for path in stacks), list(stacks)
 
 
 def test_tracepoint(guest):
