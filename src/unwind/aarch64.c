@@ -39,9 +39,15 @@ static uint32_t next_but_hints(struct cursor *code)
     return instruction;
 }
 
+static bool prepares_stub_jump(uint32_t instruction) /* adrp x16; ldr x17, [x16]; add x16, x16 */
+{
+    return (instruction & 0x9f00001f) == 0x90000010 || (instruction & 0xffc003ff) == 0xf9400211 ||
+           (instruction & 0xffc003ff) == 0x91000210;
+}
+
 bool arch_is_stub(struct cursor code)
 {
-    return (next_but_hints(&code) & 0x9f00001f) == 0x90000010; /* adrp x16 */
+    return prepares_stub_jump(next_but_hints(&code));
 }
 
 bool arch_starts_thread(const uint8_t code[CALL_BYTES])
@@ -75,6 +81,15 @@ size_t arch_last_prologue(struct cursor code)
     return end;
 }
 
+/* A stub leaves the stack and the link register as they were, also if a tail call led to it. */
+static bool is_in_stub(const uint8_t before[CALL_BYTES], struct cursor code)
+{
+    uint32_t last = last_instruction(before), instruction;
+    while (prepares_stub_jump(instruction = next_but_hints(&code)))
+        last = instruction;
+    return prepares_stub_jump(last) && (instruction == BR_X17 || code.failed);
+}
+
 /* The head of a PLT, which leads to the resolver: stp x16, x30, [sp, #-16]!; adrp; ldr; add;
  * br x17; nop; nop. */
 static bool has_pushed_for_resolver(const uint8_t before[CALL_BYTES], struct cursor code)
@@ -91,9 +106,11 @@ static bool has_pushed_for_resolver(const uint8_t before[CALL_BYTES], struct cur
 bool arch_rule_at_edge(const uint8_t before[CALL_BYTES], struct cursor code, struct rule *rule)
 {
     bool pushed = has_pushed_for_resolver(before, code);
-    uint32_t instruction = next_but_hints(&code);
     *rule = rule_simple(REG_SP, pushed ? 16 : 0, SLOT_UNCHANGED);
-    return pushed || instruction == RET || instruction == PUSH_FOR_RESOLVER ||
+    if (pushed || is_in_stub(before, code))
+        return true;
+    uint32_t instruction = next_but_hints(&code);
+    return instruction == RET || instruction == PUSH_FOR_RESOLVER ||
            (instruction & 0xffc07fff) == 0xa9807bfd; /* stp x29, x30, [sp, #-n]! */
 }
 

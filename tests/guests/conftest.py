@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from guest import MACHINES, Guest
+from guest import HERE, MACHINES, Guest
 from harness import BUILD, PROGRAMS, run
 
 WANTED = os.environ.get("STACKTOP_GUESTS", " ".join(MACHINES)).split()
@@ -24,6 +24,7 @@ def equip_arm64(guest):
     for name, flags in SHAPES.items():
         guest.compile(name, PROGRAMS / "shapes.c", "-fno-builtin", *flags)
     guest.compile("bare_assembly", PROGRAMS / "bare_assembly.c", "-fno-omit-frame-pointer")
+    guest.compile("tail_call", HERE / "tail_call.c", "-fno-builtin")
     guest.compile("library_work", PROGRAMS / "library_work.c")
     musl = guest.tree / "usr/lib/aarch64-linux-musl"
     guest.compile("musl_work", PROGRAMS / "library_work.c", "-static", "-nostdlib", "-nostdinc",

@@ -52,7 +52,8 @@ class Guest:
         run("sh", "-c", "find . | cpio --quiet -o -H newc -R 0:0 >../initrd", cwd=self.root)
         kernel = os.environ.get("GUEST_KERNEL") or next(self.tree.glob("boot/vmlinuz-*"))
         self.qemu = subprocess.Popen(
-            [*self.machine.qemu.split(), "-accel", "tcg", "-nic", "none", "-smp", str(CPUS),
+            ["setpriv", "--pdeathsig", "KILL",
+             *self.machine.qemu.split(), "-accel", "tcg", "-nic", "none", "-smp", str(CPUS),
              "-m", "1024", "-display", "none", "-monitor", "none", "-serial", "stdio", "-no-reboot",
              "-kernel", kernel, "-initrd", self.root.parent / "initrd", "-append",
              f"console={self.machine.console} loglevel=1 panic=-1 mitigations=off no_timer_check"],

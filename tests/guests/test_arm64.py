@@ -50,6 +50,10 @@ def test_prologues_epilogues_and_stubs(arm64, program):
     assert below_main(stacks, "ffsl@plt") == ("edges", "tiny", "ffsl@plt")
 
 
+def test_stub_reached_by_a_tail_call(arm64):
+    assert below_main(stacks_of(arm64, "tail_call", "-d 1"), "ffs@plt") == ("ffs@plt",)
+
+
 def test_lazy_binding(arm64):
     """With LD_BIND_NOT every call of a library goes through the loader's resolver."""
     stacks = stacks_of(arm64, "env LD_BIND_NOT=1 shapes edges", "-d 1.5").user()
