@@ -136,7 +136,7 @@ static bool step_jit(struct walk *walk)
     /* CPython's trampolines take 16 bytes of stack; before 3.14 they leave the frame pointer. */
     bool pushed_only =
         machine->exact && depth < JIT_PROLOGUE && stack_read(&walk->stack, sp, &word) && word == fp;
-    if (CALL_PUSHES && fp != sp && (walk->jit.python_trampoline || pushed_only)) {
+    if (CALL_PUSHES > 0 && fp != sp && (walk->jit.python_trampoline || pushed_only)) {
         struct rule rule = rule_simple(REG_SP, 16, -1);
         return walk_apply(walk, &rule);
     }

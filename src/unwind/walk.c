@@ -134,7 +134,7 @@ static bool step(struct walk *walk)
     switch (walk->rule.kind) {
     case RULE_SIMPLE:
         return walk_apply(walk, &walk->rule) &&
-               (CALL_PUSHES || !walk->rule.interrupts || pop_link_register(walk));
+               (CALL_PUSHES > 0 || !walk->rule.interrupts || pop_link_register(walk));
     case RULE_COMPLEX:
         return step_complex(walk);
     case RULE_GUESS:

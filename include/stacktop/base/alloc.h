@@ -33,6 +33,6 @@ static inline void cleanup_close(const int *fd)
 }
 
 #define AUTO_FREE __attribute__((cleanup(cleanup_free)))
-#define AUTO_CLOSE __attribute__((cleanup(cleanup_close)))
+#define AUTO_CLOSE __attribute__((cleanup(cleanup_close), unused))
 
 #endif
