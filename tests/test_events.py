@@ -53,6 +53,8 @@ def test_arguments_reach_the_trace_and_survive_a_raw_file(tmp_path, build, trace
     events = json.loads((tmp_path / "out.trace.json").read_text())["traceEvents"]
     counts = [str(event["args"]["count"]) for event in events if event["name"] == WRITE]
     assert sorted(counts) == ["1"] * 700 + ["10"] * 300
+    assert "0123456789" not in (tmp_path / "out.trace.json").read_text()
+    assert not any(key.endswith("_val") for event in events for key in event.get("args", {}))
     script = run(need("perf"), "script", "-i", tmp_path / "raw", "-G").stdout
     assert script.count("count: 0x0000000a") == 300
 

@@ -25,7 +25,8 @@ struct perfdata_writer *perfdata_writer_create(const char *path, const struct la
                                                struct error *error);
 void perfdata_writer_add(struct perfdata_writer *writer, struct cursor record);
 /* Adds a sample without the user part of its call chain. */
-void perfdata_writer_add_unchained(struct perfdata_writer *writer, struct cursor record, const struct record_sample *sample);
+void perfdata_writer_add_unchained(struct perfdata_writer *writer, struct cursor record,
+                                   const struct record_sample *sample);
 /* Frees the writer, and keeps the file only if `error` is given and all went well. */
 bool perfdata_writer_close(struct perfdata_writer *writer, struct error *error);
 

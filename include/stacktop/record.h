@@ -49,7 +49,6 @@ enum record_kind {
     RECORD_SWITCH,
     RECORD_DATA_MAPPING,
 
-
     RECORD_SETUP = 16, /* comes first */
     RECORD_SAMPLING,   /* sampling went on or off, or changed */
     RECORD_TICK,       /* everything up to its time has been delivered */

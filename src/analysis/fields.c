@@ -93,6 +93,10 @@ void fields_decode(const struct fields *fields, size_t layout, struct cursor raw
 {
     const struct described_event *event = &fields->events.items[layout];
     for (const struct tep_format_field *field = event->fields; field; field = field->next) {
+        /* Recent kernels attach the memory that a system call's pointers lead to, which can be
+         * secret. */
+        if (text_starts_with(field->name, "__") && text_ends_with(field->name, "_val"))
+            continue;
         struct cursor bytes = locate(field, raw);
         buffer_add_text(out, field->name);
         buffer_add_text(out, "=");

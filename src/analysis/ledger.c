@@ -34,9 +34,10 @@ void ledger_add_span(struct analysis *analysis, struct process *process, uint64_
     ledger_of(analysis, process)->on_cpu += length;
 }
 
-/* The kernel counts the switches themselves as CPU time, but their records put them in the waits. So
- * that running and waiting add up, that time is not missing. */
-static void excuse_switches(struct analysis *analysis, struct process *process, uint64_t time, uint64_t own)
+/* The kernel counts the switches themselves as CPU time, but their records put them in the waits.
+ * So that running and waiting add up, that time is not missing. */
+static void excuse_switches(struct analysis *analysis, struct process *process, uint64_t time,
+                            uint64_t own)
 {
     struct ledger *ledger = ledger_of(analysis, process);
     if (analysis->waits && analysis->cut_at != time)

@@ -19,8 +19,9 @@ struct ledger {
     uint64_t own, children;
     uint64_t balanced_at; /* `own` when it last equalled the kernel's */
     uint64_t sampled;     /* in this period */
-    uint64_t counted, on_cpu; /* the kernel's last count, and the time between switches since then */
-    bool inherited;       /* it has exited, and its time has passed to an ancestor's ledger */
+    uint64_t counted,
+        on_cpu;     /* the kernel's last count, and the time between switches since then */
+    bool inherited; /* it has exited, and its time has passed to an ancestor's ledger */
 };
 
 struct process_state {

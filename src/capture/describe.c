@@ -80,7 +80,9 @@ static bool add_mappings(struct capture *capture, int32_t pid, int32_t tid)
     char *rest = buffer_text(&file);
     for (char *line; (line = strtok_r(NULL, "\n", &rest));) {
         struct record record = {.pid = pid, .tid = tid};
-        if (parse_mapping(line, &record) && (record.kind == RECORD_MAPPING || (capture->options->data_mappings && record.mapping.inode)))
+        if (parse_mapping(line, &record) &&
+            (record.kind == RECORD_MAPPING ||
+             (capture->options->data_mappings && record.mapping.inode)))
             stream_add(capture, record);
     }
     return file.size > 0;

@@ -55,7 +55,8 @@ void perfdata_writer_add(struct perfdata_writer *writer, struct cursor record)
     writer->header.data.size += record.left;
 }
 
-void perfdata_writer_add_unchained(struct perfdata_writer *writer, struct cursor record, const struct record_sample *sample)
+void perfdata_writer_add_unchained(struct perfdata_writer *writer, struct cursor record,
+                                   const struct record_sample *sample)
 {
     struct cursor chain = sample->chain;
     uint64_t kept = 0;
@@ -65,7 +66,8 @@ void perfdata_writer_add_unchained(struct perfdata_writer *writer, struct cursor
     memcpy(&header, cursor_take(&record, sizeof header), sizeof header);
     header.size -= sample->chain.left - 8 * kept;
     perfdata_writer_add(writer, cursor_of(&header, sizeof header));
-    perfdata_writer_add(writer, cursor_split(&record, (size_t)(sample->chain.at - record.at) - sizeof kept));
+    perfdata_writer_add(
+        writer, cursor_split(&record, (size_t)(sample->chain.at - record.at) - sizeof kept));
     perfdata_writer_add(writer, cursor_of(&kept, sizeof kept));
     perfdata_writer_add(writer, cursor_of(sample->chain.at, 8 * kept));
     cursor_take(&record, sizeof kept + sample->chain.left);

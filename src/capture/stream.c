@@ -14,8 +14,9 @@ enum {
     LARGEST_TASK_RECORD = 4352,
 };
 
-#define TITLE_AGE (2 * SECOND) /* servers rewrite their command lines to say what they are doing \
-                                */
+#define TITLE_AGE \
+    (2 * SECOND) /* servers rewrite their command lines to say what they are doing \
+                  */
 
 static void send_batch(struct capture *capture)
 {
@@ -161,7 +162,8 @@ static bool admit(struct capture *capture, struct ring *ring, const struct recor
         return false;
     }
     case RECORD_DATA_MAPPING:
-        return record->mapping.path[0] == '/' && record->mapping.path[1] != '/' && admit_task_change(capture, record);
+        return record->mapping.path[0] == '/' && record->mapping.path[1] != '/' &&
+               admit_task_change(capture, record);
     case RECORD_OTHER:
         return false;
     default:

@@ -152,13 +152,15 @@ static bool is_mine(int32_t pid)
     return stat(path, &status) == 0 && status.st_uid == geteuid();
 }
 
-/* Maps each process to its parent plus one. stacktop's own are left out unless launched. */
+/* Maps each process to its parent plus one. stacktop's own children are left out unless asked for.
+ */
 static void read_parents(const struct targets *targets, const id_list *pids, struct map *parents)
 {
     ARRAY_EACH (pid, pids) {
         struct task_stat stat;
         if (*pid != getpid() && procfs_stat(*pid, 0, &stat) && stat.state != 'X' &&
-            (stat.parent != getpid() || *pid == targets->launched))
+            (stat.parent != getpid() || *pid == targets->launched ||
+             contains(&targets->options->pids, *pid)))
             map_put(parents, (uint32_t)*pid, (uint32_t)stat.parent + 1);
     }
 }

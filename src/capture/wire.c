@@ -57,7 +57,8 @@ static struct perf_event_header add_body(struct buffer *out, size_t start,
             PERF_RECORD_MMAP2, record->pid < 0 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER};
     case RECORD_DATA_MAPPING:
         add_mapping(out, record);
-        return (struct perf_event_header){PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_DATA};
+        return (struct perf_event_header){PERF_RECORD_MMAP2,
+                                          PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_DATA};
     case RECORD_NAME:
         add_task(out, record->pid, record->tid);
         add_string(out, record->name.text);

@@ -25,7 +25,8 @@ static void save_raw(const struct pipeline *pipeline, struct cursor bytes, struc
         bytes = cursor_of(censored.bytes, censored.size);
     }
     /* perf would show the chain's frames and then its own unwinding of the copy. */
-    if (record.kind == RECORD_SAMPLE && record.sample.stack.left && !analysis_used_chain(pipeline->analysis))
+    if (record.kind == RECORD_SAMPLE && record.sample.stack.left &&
+        !analysis_used_chain(pipeline->analysis))
         perfdata_writer_add_unchained(pipeline->raw, bytes, &record.sample);
     else
         perfdata_writer_add(pipeline->raw, bytes);

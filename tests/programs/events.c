@@ -43,7 +43,8 @@ FRAME static void touch_pages(volatile char *memory, long size, long page)
 static void faults(void)
 {
     long page = sysconf(_SC_PAGESIZE), size = 1500 * page;
-    char *memory = mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *memory =
+        mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     madvise(memory, (size_t)size, MADV_NOHUGEPAGE);
     touch_pages(memory, size, page);
 }
@@ -139,7 +140,8 @@ static void ping_pong(void)
 static const struct {
     const char *name;
     void (*run)(void);
-} scenarios[] = {{"writes", writes}, {"faults", faults}, {"kinds", kinds}, {"ping-pong", ping_pong}};
+} scenarios[] = {
+    {"writes", writes}, {"faults", faults}, {"kinds", kinds}, {"ping-pong", ping_pong}};
 
 int main(int argc, char **argv)
 {

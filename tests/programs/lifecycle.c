@@ -190,8 +190,10 @@ static const struct {
     const char *name;
     void (*run)(char **words);
 } scenarios[] = {
-    {"hopping", hopping}, {"leaderless", leaderless}, {"storm", storm}, {"brief", brief},
-    {"server", server}, {"churn", churn}, {"crowd", crowd}, {"late-library", late_library},
+    {"hopping", hopping},     {"leaderless", leaderless},
+    {"storm", storm},         {"brief", brief},
+    {"server", server},       {"churn", churn},
+    {"crowd", crowd},         {"late-library", late_library},
     {"in-kernel", in_kernel},
 };
 
@@ -204,7 +206,8 @@ int main(int argc, char **argv)
     getrusage(RUSAGE_SELF, &own);
     getrusage(RUSAGE_CHILDREN, &children);
     long microseconds = 0;
-    const struct timeval parts[] = {own.ru_utime, own.ru_stime, children.ru_utime, children.ru_stime};
+    const struct timeval parts[] = {own.ru_utime, own.ru_stime, children.ru_utime,
+                                    children.ru_stime};
     for (size_t i = 0; i < 4; i++)
         microseconds += parts[i].tv_sec * 1000000 + parts[i].tv_usec;
     if (argc > 1 && strcmp(argv[1], "brief") != 0)

@@ -9,7 +9,8 @@ int main(int argc, char **argv)
     struct importer *importer = importer_create(profile);
     struct error error;
     bool read = argc == 2 && file_load(&file, "%s", argv[1]) &&
-                importer_feed(importer, file.bytes, file.size, &error) && importer_finish(importer, &error);
+                importer_feed(importer, file.bytes, file.size, &error) &&
+                importer_finish(importer, &error);
     const char *separator = "[";
     for (uint32_t id = 1; read && id < profile->threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];
@@ -20,9 +21,10 @@ int main(int argc, char **argv)
         }
         if (!thread->tid)
             continue;
-        printf("%s{\"name\": \"%s\", \"sampled\": %f, \"on_cpu\": %f, \"runnable\": %f, \"blocked\": %f}\n",
-               separator, profile_text(profile, thread->name), seconds[STATE_RUNNING], seconds[STATE_ON_CPU],
-               seconds[STATE_RUNNABLE], seconds[STATE_BLOCKED]);
+        printf("%s{\"name\": \"%s\", \"sampled\": %f, \"on_cpu\": %f, \"runnable\": %f, "
+               "\"blocked\": %f}\n",
+               separator, profile_text(profile, thread->name), seconds[STATE_RUNNING],
+               seconds[STATE_ON_CPU], seconds[STATE_RUNNABLE], seconds[STATE_BLOCKED]);
         separator = ",";
     }
     puts("]");
