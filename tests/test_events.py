@@ -1,5 +1,6 @@
 """Software events and tracepoints."""
 import json
+import re
 
 import pytest
 
@@ -56,7 +57,7 @@ def test_arguments_reach_the_trace_and_survive_a_raw_file(tmp_path, build, trace
     assert "0123456789" not in (tmp_path / "out.trace.json").read_text()
     assert not any(key.endswith("_val") for event in events for key in event.get("args", {}))
     script = run(need("perf"), "script", "-i", tmp_path / "raw", "-G").stdout
-    assert script.count("count: 0x0000000a") == 300
+    assert len(re.findall(r"count(: 0x0+a|=10)\b", script)) == 300
 
 
 def test_tracepoints_in_perfs_own_file(tmp_path, build, tracefs):

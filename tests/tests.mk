@@ -26,3 +26,9 @@ bench: ## measure stacktop beside perf
 test-fresh: ## as root: make run and make test on a clone of HEAD, in a bare Debian 12
 	$(Q)$(PACKAGES) install fresh
 	$(Q)sh tests/fresh.sh $(BUILD)/fresh TESTS='$(TESTS)'
+
+.PHONY: soak
+soak: ## twenty minutes of process churn, random keys and resizes
+	$(Q)$(PACKAGES) install build test
+	$(Q)$(MAKE) $(JOBS) all
+	$(Q)$(WITH_PERF) env STACKTOP_BUILD=$(BUILD) $(PYTHON) -B tests/bench/soak.py

@@ -56,6 +56,11 @@ static void recursion(void)
     recurse(2000);
 }
 
+static void hundred(void)
+{
+    recurse(100);
+}
+
 FRAME static void huge_frame(void)
 {
     volatile char bytes[128 << 10];
@@ -191,7 +196,7 @@ static const struct {
     void (*run)(void);
 } shapes[] = {
     {"chain", chain},         {"nested", nested},
-    {"recursion", recursion}, {"huge", huge},
+    {"recursion", recursion}, {"hundred", hundred}, {"huge", huge},
     {"noreturn", noreturn},   {"expression", expression},
     {"signal", on_signal},    {"altstack", on_signal_stack},
     {"vfork", vforks},        {"vdso", vdso},

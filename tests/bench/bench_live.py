@@ -1,0 +1,86 @@
+"""The live screen beside perf top: own CPU, memory and the time to the first rows."""
+import json
+import pathlib
+import re
+import signal
+import statistics
+import tempfile
+
+from harness import STACKTOP
+from rig import RATE, SECONDS, Screen
+from workloads import running
+
+PROGRAMS = ("python3", "node", "Redis", "sqlite3", "PostgreSQL", "Go", "clang++", "make -j2")
+MANY_PROCESSES = ("PostgreSQL", "clang++", "make -j2")
+
+
+def perf_top(name, pid, group, *options):
+    target = ("-a", "-G", group.path.name) if name in MANY_PROCESSES else ("-p", pid)
+    return Screen("perf", "top", "-e", "cpu-clock", "-F", RATE, *target, *options)
+
+
+def cost(screen):
+    elapsed = screen.watch(SECONDS)
+    return 100 * screen.cpu() / elapsed, screen.memory()
+
+
+def beside_perf(name, stats_path):
+    with running(name) as (pid, group):
+        with Screen(STACKTOP, "-F", RATE, "--stats", stats_path, "-p", pid) as screen:
+            cpu, memory = cost(screen)
+            screen.quit()
+        with perf_top(name, pid, group) as screen:
+            flat_cpu, flat_memory = cost(screen)
+    stats = json.loads(stats_path.read_text())
+    yield f"{name}: own CPU", cpu, "perf top", flat_cpu, "% of a core"
+    yield f"{name}: peak memory", memory, "perf top", flat_memory, "MiB"
+    yield f"{name}: whole stacks", 100 * stats["complete"] / stats["samples"], "", None, "%"
+    yield f"{name}: samples lost", stats["lost"], "", None, ""
+    return cpu, 100 * stats["samples"] / (stats["samples"] + stats["lost"])
+
+
+def beside_perf_dwarf(name, cpu, shown):
+    """perf's header gives the samples that it has taken in, and those that it lost or dropped."""
+    with running(name) as (pid, group), perf_top(name, pid, group, "--call-graph", "dwarf") as screen:
+        before = group.cpu()
+        their_cpu, _ = cost(screen)
+        expected = (group.cpu() - before) * RATE
+        screen.process.send_signal(signal.SIGWINCH)  # for a whole screen
+        screen.watch(0.5)
+        counts = re.findall(r"Samples:\s+(\d+)(K?)", screen.text())
+    taken = int(counts[-1][0]) * (1000 if counts[-1][1] else 1) if counts else 0
+    yield f"{name}: own CPU", cpu, "perf top --call-graph dwarf", their_cpu, "% of a core"
+    yield (f"{name}: samples shown", shown, "perf top --call-graph dwarf",
+           min(100, 100 * taken / expected), "%")
+
+
+def first_rows():
+    with running("python3") as (pid, group):
+        def median(make, runs):
+            times = []
+            for _ in range(runs):
+                with make() as screen:
+                    times.append(1000 * screen.watch(20, until="_PyEval_EvalFrame|Py_RunMain|PyRun_"))
+            return statistics.median(times)
+
+        return ("time to the first named rows", median(lambda: Screen(STACKTOP, "-F", RATE, "-p", pid), 7),
+                "perf top", median(lambda: perf_top("python3", pid, group), 3), "ms")
+
+
+def resting():
+    for name, key, what in (("idle", "", "on an idle target"), ("python3", "s", "stopped")):
+        with running(name) as (pid, _), Screen(STACKTOP, "-p", pid) as screen:
+            screen.watch(1)
+            screen.type(key)
+            start, before = screen.watch(2), screen.cpu()
+            elapsed = screen.watch(SECONDS / 2) - start
+            yield f"own CPU {what}", 100 * (screen.cpu() - before) / elapsed, "", None, "% of a core"
+
+
+def run():
+    yield first_rows()
+    with tempfile.TemporaryDirectory() as folder:
+        for name in PROGRAMS:
+            ours = yield from beside_perf(name, pathlib.Path(folder) / "stats.json")
+            yield from beside_perf_dwarf(name, *ours)
+    yield from resting()
