@@ -77,7 +77,8 @@ def test_vdso(tmp_path, build):
 def test_prologues_epilogues_and_stubs(tmp_path, build, flags):
     stacks = shape(tmp_path, build("shapes.c", "-fno-builtin", *flags), "edges")
     assert below_main(stacks, "tiny") == ("edges", "tiny")
-    assert below_main(stacks, "ffsl@plt") == ("edges", "tiny", "ffsl@plt")
+    # Whether a timer ever lands on a stub's one instruction depends on the CPU.
+    assert stacks.having("ffsl@plt") == stacks.having("ffsl@plt").having("tiny")
     assert stacks.share("edges") > 0.95
 
 

@@ -52,8 +52,8 @@ bool capture_check(FILE *out)
            RIGHTS_KERNEL_REMEDY);
     report(out, rights.cpu_wide, "the whole machine", RIGHTS_CPU_WIDE_REMEDY);
     report(out, can_read_others(), "names and stacks in other users' processes",
-           "Run with sudo, or: sudo setcap cap_perfmon,cap_sys_ptrace,cap_syslog+ep "
-           "\"$(command -v stacktop)\"");
+           "Run with sudo, or, where perf_event_paranoid is at most 2: sudo setcap "
+           "cap_perfmon,cap_sys_ptrace,cap_syslog+ep \"$(command -v stacktop)\"");
     report(out, procfs_kernel_address("_stext") != 0, "names of kernel functions",
            geteuid() == 0 ? "sudo sysctl kernel.kptr_restrict=1"
                           : "Run with sudo, or: sudo sysctl kernel.kptr_restrict=0 "

@@ -15,11 +15,16 @@ static struct cursor peek(const struct ring *ring, struct buffer *scratch)
     return cursor_of(scratch->bytes, size);
 }
 
-static bool has_record(struct ring *ring, uint64_t horizon, struct buffer *scratch)
+static const void *word_at(const struct ring *ring, size_t offset)
+{
+    return ring->data + ((ring->tail + offset) & (ring->size - 1));
+}
+
+static bool has_record(struct ring *ring, uint64_t horizon)
 {
     if (ring->tail >= ring->head)
         return false;
-    ring->next_time = wire_time(peek(ring, scratch));
+    ring->next_time = *(const uint64_t *)word_at(ring, wire_time_offset(word_at(ring, 0)));
     return ring->next_time <= horizon;
 }
 
@@ -46,7 +51,7 @@ void ring_merge(struct ring **rings, size_t count, uint64_t horizon, ring_visito
         ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
         ring->fill = ring->head - ring->tail;
         ring->peak_fill = MAX(ring->peak_fill, ring->fill);
-        if (has_record(ring, horizon, &scratch)) {
+        if (has_record(ring, horizon)) {
             rings[i] = rings[active];
             rings[active++] = ring;
         }
@@ -62,7 +67,7 @@ void ring_merge(struct ring **rings, size_t count, uint64_t horizon, ring_visito
         ring->bytes += record.left;
         ring->tail += MAX(record.left, sizeof(struct perf_event_header));
         __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
-        if (!has_record(ring, horizon, &scratch)) {
+        if (!has_record(ring, horizon)) {
             rings[0] = rings[--active];
             rings[active] = ring;
         }

@@ -124,10 +124,8 @@ size_t wire_id_offset(struct cursor bytes)
     return cursor_u32(&bytes) == PERF_RECORD_SAMPLE ? HEADER_SIZE : last;
 }
 
-uint64_t wire_time(struct cursor bytes)
+size_t wire_time_offset(const struct perf_event_header *header)
 {
     /* A sample starts: id, ip, task, time. Any other record ends: task, time, cpu, id. */
-    size_t id = wire_id_offset(bytes);
-    cursor_take(&bytes, id == HEADER_SIZE ? id + 24 : id - 16);
-    return cursor_u64(&bytes);
+    return header->type == PERF_RECORD_SAMPLE ? HEADER_SIZE + 24 : header->size - 24U;
 }

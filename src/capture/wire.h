@@ -21,9 +21,9 @@ enum {
 void wire_add_trimmed(struct buffer *out, struct cursor bytes, const struct record_sample *sample,
                       size_t stack_limit);
 
-/* Where a live record holds its id. */
+/* Where a live record holds its id, and its time. */
 size_t wire_id_offset(struct cursor bytes);
-uint64_t wire_time(struct cursor bytes);
+size_t wire_time_offset(const struct perf_event_header *header);
 
 /* Parses a record whose layout is known. */
 bool record_parse_as(const struct layout *layout, struct cursor bytes, struct record *record);

@@ -2,6 +2,8 @@
 
 enum {
     MAX_RECORD = 1 << 20,
+    MAX_ENTRIES = 1 << 24,
+    FENCE_STEP = 64,
     /* Pointer encodings: a format in the low half, and what it is relative to in the high. */
     ENCODING_ABSOLUTE = 0,
     ENCODING_PC_RELATIVE = 0x10,
@@ -22,13 +24,16 @@ struct cfi_table {
     struct module_extent header;
     uint64_t header_entries_at;
     ARRAY(struct index_entry) scanned;
+    uint64_t *fences; /* the start of every FENCE_STEP-th entry, once it has been read */
 };
 
 void cfi_deinit(struct cfi *cfi)
 {
     ARRAY_EACH (table, &cfi->tables) {
-        if (*table)
-            free((*table)->scanned.items);
+        if (!*table)
+            continue;
+        free((*table)->scanned.items);
+        free((*table)->fences);
         free(*table);
     }
     free(cfi->tables.items);
@@ -148,7 +153,7 @@ static bool adopt_header(struct cfi_table *table)
     read_encoded(&header, bytes[1]); /* where .eh_frame is */
     uint64_t count = read_encoded(&header, bytes[2]);
     table->header_entries_at = sizeof bytes - header.left;
-    table->count = MIN(count, table->header.size / 8);
+    table->count = MIN(MIN(count, MAX_ENTRIES), table->header.size / 8);
     return !header.failed && table->count;
 }
 
@@ -182,6 +187,7 @@ static const struct cfi_table *table_of(struct cfi *cfi, struct module *module,
         *table = (struct cfi_table){.module = module, .part = part};
         if (module_find_part(module, part, &table->frames) && !adopt_header(table))
             scan(cfi, table);
+        table->fences = mem_alloc(table->count / FENCE_STEP + 1, sizeof *table->fences);
     }
     return cfi->tables.items[index];
 }
@@ -204,8 +210,13 @@ static bool find_preceding(struct cfi *cfi, const struct cfi_table *table, uint6
 {
     size_t low = 0, high = table->count;
     while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (index_entry(table, middle).start <= offset)
+        /* Keeping to the fences for as long as it can, a search reads the file only once. */
+        size_t middle = (low + high) / 2, fence = middle / FENCE_STEP;
+        bool at_fence = fence * FENCE_STEP >= low;
+        middle = at_fence ? fence * FENCE_STEP : middle;
+        if (at_fence && !table->fences[fence])
+            table->fences[fence] = index_entry(table, middle).start;
+        if ((at_fence ? table->fences[fence] : index_entry(table, middle).start) <= offset)
             low = middle + 1;
         else
             high = middle;

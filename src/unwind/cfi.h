@@ -26,7 +26,8 @@ void cfi_deinit(struct cfi *cfi);
 bool cfi_find(struct cfi *cfi, struct module *module, uint64_t offset, struct cfi_entry *entry);
 
 /* normalise.c: writes an index with one entry, a CIE and an FDE in the one form that libunwind is
- * given. False if the instructions hold anything that could upset it. */
-bool cfi_normalise(const struct cfi_entry *entry, uint64_t bias, struct buffer *out);
+ * given. They hold only the state at `offset`, so they are the same wherever that is the same.
+ * False if the instructions hold anything that could upset libunwind. */
+bool cfi_normalise(const struct cfi_entry *entry, uint64_t offset, struct buffer *out);
 
 #endif

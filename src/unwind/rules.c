@@ -19,8 +19,8 @@ struct distinct_rule {
 /* What one unwinder tells the next about a site. */
 struct lesson {
     const struct site *site;
-    struct cursor code; /* from the instruction that runs next */
-    uint8_t before[CALL_BYTES];
+    struct cursor code; /* from the instruction that runs next; read by learn_from_call() */
+    uint8_t before[CALL_BYTES], after[LOOK_AHEAD];
     uint64_t function_start; /* 0 if unknown */
     uint64_t gap_start;      /* where the unwind tables left off */
     struct rule rule;
@@ -55,6 +55,16 @@ bool site_is_entry(const struct site *site)
     uint64_t entry = site->module->entry;
     return (entry && site->offset - entry < ENTRY_SIZE) ||
            (site->is_return && read_before(site, before) && arch_starts_thread(before));
+}
+
+static void look_at_code(struct lesson *lesson)
+{
+    const struct site *site = lesson->site;
+    read_before(site, lesson->before);
+    lesson->code = cursor_of(lesson->after, sizeof lesson->after);
+    while (lesson->code.left &&
+           !module_read(site->module, next_instruction(site), lesson->after, lesson->code.left))
+        lesson->code.left--;
 }
 
 static bool learn_unreadable(struct rules *rules, struct lesson *lesson)
@@ -92,6 +102,10 @@ static bool learn_from_call(struct rules *rules, struct lesson *lesson)
     const struct site *site = lesson->site;
     struct cfi_entry entry;
     uint64_t target, address = next_instruction(site);
+    /* Most sites are running instructions that the tables cover, whose code need not be read. */
+    if (!site->is_return && CALL_PUSHES && cfi_find(&rules->cfi, site->module, address, &entry))
+        return false;
+    look_at_code(lesson);
     if (arch_is_sigreturn(lesson->code)) {
         lesson->rule = (struct rule){.kind = RULE_SIGRETURN, .interrupts = true};
         lesson->function_start = site->offset;
@@ -200,14 +214,7 @@ uint64_t rules_learn(struct rules *rules, const struct site *site)
 {
     if (rules->sites.count >= MAX_SITES)
         map_clear(&rules->sites);
-    uint8_t code[LOOK_AHEAD];
-    struct lesson lesson = {.site = site, .code = cursor_of(code, sizeof code)};
-    if (site->module->kind == MODULE_ELF) {
-        read_before(site, lesson.before);
-        while (lesson.code.left &&
-               !module_read(site->module, next_instruction(site), code, lesson.code.left))
-            lesson.code.left--;
-    }
+    struct lesson lesson = {.site = site};
     for (size_t i = 0; !unwinders[i](rules, &lesson);)
         i++;
     uint64_t tag = lesson.function_start ? site->offset - lesson.function_start + 1 : 0;

@@ -1,6 +1,7 @@
 #include "stepper.h"
 
 #include "stacktop/base/map.h"
+#include "stacktop/base/table.h"
 
 #include <libunwind.h>
 
@@ -14,10 +15,21 @@ extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t
 /* When learning, the word at an address is that address with these bits flipped. */
 #define MEMORY_MARK UINT64_C(0x8000000000000000)
 
+enum { MAX_KNOWN_STATES = 16384, MAX_KNOWN_SIZE = 256 };
+
+/* Tens of thousands of addresses share a few hundred states, so libunwind is asked once for each.
+ */
+struct known_state {
+    struct rule rule;
+    UT_hash_handle hh;
+    uint8_t entry[];
+};
+
 struct stepper {
     unw_addr_space_t space;
+    struct known_state *known;
     struct buffer entry;
-    uint64_t start, end;
+    bool pc_matters; /* an expression has read it, as in a PLT */
     struct machine machine;
     const struct stack_copy *stack; /* NULL when learning */
     size_t reads_left;
@@ -36,13 +48,13 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 {
     struct stepper *stepper = context;
     unw_dyn_info_t table = {
-        .start_ip = stepper->start,
-        .end_ip = stepper->end,
+        .start_ip = ip,
+        .end_ip = ip + 1,
         .format = UNW_INFO_FORMAT_IP_OFFSET,
         .u.rti = {.segbase = ENTRY_ADDRESS, .table_data = ENTRY_ADDRESS, .table_len = 1},
     };
     /* Told that there is no information, libunwind would guess. */
-    if (ip < stepper->start || ip >= stepper->end ||
+    if (ip >= INT64_MAX ||
         UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, need_unwind_info, context) < 0)
         return fail(stepper);
     return 0;
@@ -75,6 +87,7 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t reg, unw_word_t *valu
     struct stepper *stepper = context;
     if (write || reg < 0 || reg >= REG_COUNT || !machine_knows(&stepper->machine, (unsigned)reg))
         return fail(stepper);
+    stepper->pc_matters |= reg == REG_PC;
     *value = stepper->machine.registers[reg];
     return 0;
 }
@@ -117,29 +130,27 @@ struct stepper *stepper_create(void)
 void stepper_destroy(struct stepper *stepper)
 {
     unw_destroy_addr_space(stepper->space);
+    TABLE_FREE(stepper->known, free);
     buffer_deinit(&stepper->entry);
     free(stepper);
 }
 
-/* From `stepper->machine`. The caller's pc is 0 if the return address is undefined. */
-static bool step(struct stepper *stepper, const struct cfi_entry *entry, uint64_t bias,
-                 struct machine *caller)
+/* From `stepper->machine`, by `stepper->entry`. The caller's pc is 0 if the return address is
+ * undefined. */
+static bool step(struct stepper *stepper, struct machine *caller)
 {
-    stepper->missed = 0;
-    if (!cfi_normalise(entry, bias, &stepper->entry))
-        return false;
-    stepper->start = entry->start + bias;
-    stepper->end = stepper->start + entry->size;
     stepper->reads_left = 4 * stepper->entry.size + 256;
     stepper->failed = false;
     unw_cursor_t cursor;
-    if (unw_init_remote(&cursor, stepper->space, stepper) < 0 || unw_step(&cursor) < 0 ||
-        stepper->failed)
+    if (unw_init_remote(&cursor, stepper->space, stepper) < 0)
+        return false;
+    stepper->pc_matters = false;
+    if (unw_step(&cursor) < 0 || stepper->failed)
         return false;
 
     *caller = (struct machine){0};
     unw_word_t value;
-    for (unsigned reg = 0; reg < REG_COUNT; reg++)
+    for (unsigned reg = 0; reg < REG_PC; reg++)
         if (unw_get_reg(&cursor, (unw_regnum_t)reg, &value) == 0)
             machine_set(caller, reg, value);
     if (unw_get_reg(&cursor, UNW_REG_IP, &value) == 0)
@@ -183,31 +194,50 @@ static bool read_off_rule(const struct machine *caller, struct rule *rule)
     return true;
 }
 
-struct rule stepper_learn(struct stepper *stepper, const struct cfi_entry *entry, uint64_t offset)
+static struct rule probe(struct stepper *stepper, uint64_t offset)
 {
     for (unsigned reg = 0; reg < REG_COUNT; reg++)
         machine_set(&stepper->machine, reg, reg == REG_PC ? offset : register_mark(reg));
     stepper->stack = NULL;
     struct machine caller;
     struct rule rule;
-    if (!step(stepper, entry, 0, &caller))
+    if (!step(stepper, &caller))
         return rule_end(STOP_BAD_UNWIND_DATA);
     if (!caller.registers[REG_PC])
         return rule_end(STOP_WHOLE);
     if (!read_off_rule(&caller, &rule))
         rule = (struct rule){.kind = RULE_COMPLEX};
+    return rule;
+}
+
+struct rule stepper_learn(struct stepper *stepper, const struct cfi_entry *entry, uint64_t offset)
+{
+    const struct buffer *state = &stepper->entry;
+    if (!cfi_normalise(entry, offset, &stepper->entry))
+        return rule_end(STOP_BAD_UNWIND_DATA);
+    struct known_state *known;
+    HASH_FIND(hh, stepper->known, state->bytes, state->size, known);
+    struct rule rule = known ? known->rule : probe(stepper, offset);
+    if (!known && !stepper->pc_matters && state->size <= MAX_KNOWN_SIZE &&
+        HASH_COUNT(stepper->known) < MAX_KNOWN_STATES) {
+        known = mem_alloc(1, sizeof *known + state->size);
+        known->rule = rule;
+        memcpy(known->entry, state->bytes, state->size);
+        HASH_ADD(hh, stepper->known, entry, state->size, known);
+    }
     rule.interrupts = entry->signal_frame;
     return rule;
 }
 
-bool stepper_step(struct stepper *stepper, const struct cfi_entry *entry, uint64_t bias,
+bool stepper_step(struct stepper *stepper, const struct cfi_entry *entry, uint64_t offset,
                   const struct stack_copy *stack, struct machine *machine, uint64_t *missed)
 {
     stepper->machine = *machine;
     stepper->machine.registers[REG_PC] -= !machine->exact;
     stepper->stack = stack;
     struct machine caller;
-    bool stepped = step(stepper, entry, bias, &caller);
+    stepper->missed = 0;
+    bool stepped = cfi_normalise(entry, offset, &stepper->entry) && step(stepper, &caller);
     *missed = stepper->missed;
     if (!stepped)
         return false;

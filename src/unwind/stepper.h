@@ -15,7 +15,7 @@ void stepper_destroy(struct stepper *stepper);
  * result. */
 struct rule stepper_learn(struct stepper *stepper, const struct cfi_entry *entry, uint64_t offset);
 /* Steps with the real data. On failure `missed` is the stack address that it lacked, or 0. */
-bool stepper_step(struct stepper *stepper, const struct cfi_entry *entry, uint64_t bias,
+bool stepper_step(struct stepper *stepper, const struct cfi_entry *entry, uint64_t offset,
                   const struct stack_copy *stack, struct machine *machine, uint64_t *missed);
 
 #endif

@@ -95,7 +95,7 @@ static bool step_complex(struct walk *walk)
     struct cfi_entry entry;
     uint64_t missed = 0, lowest = machine->registers[REG_SP] + !machine->exact;
     if (!cfi_find(&rules->cfi, walk->mapping->module, walk->place.offset, &entry) ||
-        !stepper_step(rules->stepper, &entry, walk->mapping->bias, &walk->stack, machine, &missed))
+        !stepper_step(rules->stepper, &entry, walk->place.offset, &walk->stack, machine, &missed))
         return walk_miss(walk, missed);
     machine->registers[REG_PC] &= ARCH_ADDRESS_MASK;
     machine->exact = walk->rule.interrupts;

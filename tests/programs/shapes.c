@@ -195,12 +195,10 @@ static const struct {
     const char *name;
     void (*run)(void);
 } shapes[] = {
-    {"chain", chain},         {"nested", nested},
-    {"recursion", recursion}, {"hundred", hundred}, {"huge", huge},
-    {"noreturn", noreturn},   {"expression", expression},
-    {"signal", on_signal},    {"altstack", on_signal_stack},
-    {"vfork", vforks},        {"vdso", vdso},
-    {"edges", edges},
+    {"chain", chain},           {"nested", nested},    {"recursion", recursion},
+    {"hundred", hundred},       {"huge", huge},        {"noreturn", noreturn},
+    {"expression", expression}, {"signal", on_signal}, {"altstack", on_signal_stack},
+    {"vfork", vforks},          {"vdso", vdso},        {"edges", edges},
 #ifdef __GLIBC__
     {"coroutine", coroutine},
 #endif
