@@ -51,9 +51,7 @@ bool capture_check(FILE *out)
     report(out, rights.kernel, "time in the kernel, and stacks of waiting threads",
            RIGHTS_KERNEL_REMEDY);
     report(out, rights.cpu_wide, "the whole machine", RIGHTS_CPU_WIDE_REMEDY);
-    report(out, can_read_others(), "names and stacks in other users' processes",
-           "Run with sudo, or, where perf_event_paranoid is at most 2: sudo setcap "
-           "cap_perfmon,cap_sys_ptrace,cap_syslog+ep \"$(command -v stacktop)\"");
+    report(out, can_read_others(), "names and stacks in other users' processes", "Run with sudo.");
     report(out, procfs_kernel_address("_stext") != 0, "names of kernel functions",
            geteuid() == 0 ? "sudo sysctl kernel.kptr_restrict=1"
                           : "Run with sudo, or: sudo sysctl kernel.kptr_restrict=0 "
