@@ -206,6 +206,8 @@ static void add_sampling(struct analysis *analysis, const struct record *record)
     bool on = record->own.sampling.on, waits = on && record->own.sampling.waits;
     if (analysis->waits)
         waits_cut(analysis, record->time, !waits);
+    if (waits && !analysis->waits)
+        analysis->waits_start = record->time;
     if (on && !analysis->sampling)
         analysis->period_start = record->time;
     if (analysis->period && record->own.sampling.rate)

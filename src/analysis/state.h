@@ -55,7 +55,7 @@ struct analysis {
     /* From the latest RECORD_SETUP and RECORD_SAMPLING. */
     bool kernel_hidden, sampling, waits;
     uint64_t period_start, period; /* the latter is of the clock; 0 if event 0 is none */
-    uint64_t thinning;
+    uint64_t waits_start, thinning;
     uint64_t lost_at;
 
     struct wait_markers *markers;

@@ -144,10 +144,23 @@ static void empty_pools(struct analysis *analysis, struct thread *thread, uint64
                    &wait->pools[i / LENGTH_CLASSES][i % LENGTH_CLASSES]);
 }
 
+/* Opening the events takes a moment, during which a thread is taken to have been as first seen. */
+static void assume_since_start(const struct analysis *analysis, struct wait_state *wait,
+                               enum sample_state state, uint64_t time)
+{
+    if (wait->state != STATE_RUNNING)
+        return;
+    wait->state = state;
+    wait->began = wait->sent_until =
+        time < analysis->waits_start + SECOND ? analysis->waits_start : time;
+}
+
 static void add_switch(struct analysis *analysis, struct thread *thread,
                        const struct record *record)
 {
     struct wait_state *wait = thread_state(thread)->wait;
+    assume_since_start(analysis, wait, record->switched.out ? STATE_ON_CPU : STATE_BLOCKED,
+                       record->time);
     if (wait->assumed && !record->switched.out)
         wait->state = STATE_RUNNABLE;
     if (record->switched.out)
@@ -164,10 +177,8 @@ static void add_observation(struct analysis *analysis, struct thread *thread,
 {
     struct wait_state *wait = thread_state(thread)->wait;
     bool running = record->own.thread.running;
-    if (wait->state == STATE_RUNNING) {
-        enter(analysis, thread, running ? STATE_ON_CPU : STATE_BLOCKED, record);
-        wait->assumed = running;
-    }
+    wait->assumed |= running && wait->state == STATE_RUNNING;
+    assume_since_start(analysis, wait, running ? STATE_ON_CPU : STATE_BLOCKED, record->time);
     if (running || wait->state != STATE_BLOCKED || wait->site.label != LABEL_NONE)
         return;
     unwind_sleeper(analysis->unwinder, thread->process, record, &wait->site.stack);
