@@ -1,4 +1,4 @@
-"""What is shipped, each tried outside the checkout: the installed tree, the static file, the deb."""
+"""The ways to set up and install, each tried outside the checkout."""
 import os
 import re
 import shutil
