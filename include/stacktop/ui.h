@@ -17,6 +17,16 @@ struct ui_config *ui_config_load(ui_default_handler *handler, void *context, str
 bool ui_config_set_theme(struct ui_config *config, const char *name, struct error *error);
 void ui_config_destroy(struct ui_config *config);
 
+/* Something that a key does. */
+struct ui_action {
+    const char *name; /* in the [keys] section */
+    const char *keys; /* the defaults, with spaces between them */
+    const char *help;
+};
+
+/* Walks the table of actions; NULL past its end. */
+const struct ui_action *ui_action_at(size_t index);
+
 struct ui_options {
     struct ui_config *config;
     uint64_t interval; /* between refreshes */

@@ -1,0 +1,73 @@
+/* What keys do. One table gives dispatch, key bindings, the help and the key bar. */
+#ifndef UI_ACTIONS_H
+#define UI_ACTIONS_H
+
+#include "stacktop/ui.h"
+
+enum action {
+    ACTION_SAMPLE,
+    ACTION_RESET,
+    ACTION_UNDO,
+    ACTION_FREEZE,
+    ACTION_EXPORT,
+    ACTION_COPY,
+    ACTION_TREE,
+    ACTION_FUNCTIONS,
+    ACTION_FLAME,
+    ACTION_TASKS,
+    ACTION_TIMELINE,
+    ACTION_HEALTH,
+    ACTION_OUTPUT,
+    ACTION_BRANCHES,
+    ACTION_CALLERS,
+    ACTION_SOURCE,
+    ACTION_MISSING,
+    ACTION_HELP,
+    ACTION_NEXT_VIEW,
+    ACTION_PREVIOUS_VIEW,
+    ACTION_MODE,
+    ACTION_INVERT,
+    ACTION_SORT_LEFT,
+    ACTION_SORT_RIGHT,
+    ACTION_THEME,
+    ACTION_REDRAW,
+    ACTION_QUIT,
+    ACTION_UP,
+    ACTION_DOWN,
+    ACTION_LEFT,
+    ACTION_RIGHT,
+    ACTION_PAGE_UP,
+    ACTION_PAGE_DOWN,
+    ACTION_TOP,
+    ACTION_BOTTOM,
+    ACTION_OPEN,
+    ACTION_CLOSE,
+    ACTION_OPEN_ALL,
+    ACTION_FOCUS,
+    ACTION_BACK,
+    ACTION_SEARCH,
+    ACTION_NEXT_MATCH,
+    ACTION_PREVIOUS_MATCH,
+    ACTION_FILTER,
+    ACTION_HIDE,
+    ACTION_HIDE_LIBRARY,
+    ACTION_KERNEL,
+    ACTION_INLINED,
+    ACTION_THREADS,
+    ACTION_RECURSION,
+    ACTION_LONGER,
+    ACTION_SHORTER,
+    ACTION_EARLIER,
+    ACTION_LATER,
+    ACTION_BASELINE,
+    ACTION_MEASURE,
+    ACTION_EVENT,
+    ACTION_COUNT
+};
+
+struct app;
+
+/* Offers the action to the view first. */
+void action_run(struct app *app, enum action action);
+
+#endif
