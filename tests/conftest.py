@@ -8,8 +8,9 @@ import tempfile
 
 import pytest
 
-from harness import PROGRAMS, need, need_root, run
+from harness import PROGRAMS, STACKTOP, need, need_root, run
 from sampling import NOBODY, PARANOID
+from terminal import Terminal
 
 COMPILERS = {".c": "gcc", ".cpp": "g++"}
 
@@ -78,6 +79,28 @@ def spawn():
             os.killpg(process.pid, signal.SIGKILL)
         with process:
             pass
+
+
+@pytest.fixture
+def terminal(public_folder, tmp_path):
+    """terminal("-i", path) runs stacktop, or `program`, in an 80x24 pane in tmp_path. Afterwards
+    stacktop has to end cleanly, unless the test has seen to its end: that is where a sanitizer's
+    report shows."""
+    opened = []
+
+    def start(*arguments, program=STACKTOP, **options):
+        folder = pathlib.Path(tempfile.mkdtemp(dir=public_folder))
+        opened.append((Terminal(folder, program, *arguments, cwd=tmp_path, **options), program))
+        return opened[-1][0]
+
+    yield start
+    try:
+        for pane, program in opened:
+            if program == STACKTOP and not pane.seen_to_end:
+                assert pane.press("C-c").status() == 0, pane.text()
+    finally:
+        for pane, _ in opened:
+            pane.hang_up()
 
 
 def pytest_unconfigure(config):
