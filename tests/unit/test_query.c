@@ -1,0 +1,389 @@
+/* Queries against a plain recount of random profiles, as windows move and narrowing changes. */
+#include "stacktop/query/layout.h"
+#include "stacktop/query/series.h"
+#include "unit.h"
+
+#include <stdio.h>
+
+enum { FUNCTIONS = 9, KERNEL_FUNCTIONS = 2, DEEPEST = 7, THREADS = 4, SAMPLES = 600 };
+
+struct world {
+    struct profile *profile;
+    uint32_t functions[FUNCTIONS], threads[THREADS];
+    uint64_t seed;
+};
+
+static struct world world_create(uint64_t seed)
+{
+    struct world world = {profile_create(), .seed = seed};
+    struct profile *profile = world.profile;
+    ARRAY_PUSH(&profile->events, {.period = MILLISECOND, .is_time = true});
+    profile_set_sampling(profile, 0, true, true);
+    for (size_t i = 0; i < FUNCTIONS; i++) {
+        AUTO_FREE char *name = mem_printf("f%zu", i);
+        world.functions[i] = profile_function(
+            profile, name, 0, i < KERNEL_FUNCTIONS ? CODE_KERNEL : CODE_NATIVE, false);
+    }
+    for (int i = 0; i < THREADS; i++)
+        world.threads[i] = profile_add_thread(
+            profile, profile_add_process(profile, 10 + i, i ? "server" : "client"), 10 + i, "t-1");
+    return world;
+}
+
+static uint32_t push(const struct world *world, uint32_t stack, size_t function)
+{
+    return profile_stack(world->profile, stack,
+                         profile_named_frame(world->profile, world->functions[function]));
+}
+
+static void add_sample(struct world *world, struct sample sample)
+{
+    sample.time = world->profile->now += MILLISECOND;
+    profile_append(world->profile, &sample);
+}
+
+static void add_random_samples(struct world *world, size_t count)
+{
+    while (count--) {
+        uint32_t stack = 0;
+        for (uint32_t depth = random_below(&world->seed, DEEPEST); depth--;)
+            stack = push(world, stack, random_below(&world->seed, FUNCTIONS));
+        add_sample(world, (struct sample){
+                              .weight = 1 + random_below(&world->seed, 1000),
+                              .stack = stack,
+                              .thread = world->threads[random_below(&world->seed, THREADS)],
+                              .count = 1,
+                          });
+    }
+}
+
+/* A selection, with the functions that its keys and its pattern stand for; 0 for none. */
+struct wish {
+    struct selection selection;
+    uint32_t focus, hidden, filter;
+};
+
+static uint32_t maybe_function(struct world *world)
+{
+    uint32_t index = random_below(&world->seed, 3 * FUNCTIONS);
+    return index < FUNCTIONS ? world->functions[index] : 0;
+}
+
+static void narrow_at_random(struct world *world, const struct query *query, struct wish *wish)
+{
+    const struct profile *profile = world->profile;
+    struct selection *selection = &wish->selection;
+    wish->focus = maybe_function(world);
+    wish->hidden = maybe_function(world);
+    wish->filter = maybe_function(world);
+    selection->hide_kernel = random_below(&world->seed, 2);
+    selection->collapse_recursion = random_below(&world->seed, 2);
+    selection->scope.pid = random_below(&world->seed, 4) ? 0 : 11;
+    selection->focus.count = wish->focus != 0;
+    selection->focus.steps[0].function = query_function_key(query, wish->focus);
+    selection->hidden_count = wish->hidden != 0;
+    selection->hidden[0] = query_function_key(query, wish->hidden);
+    snprintf(selection->filter, sizeof selection->filter, "%s",
+             profile_text(profile, profile->functions.items[wish->filter].name));
+}
+
+/* The functions that a sample should show; -1 if it should be left out. */
+static int expected_path(const struct profile *profile, const struct wish *wish,
+                         const struct sample *sample, uint32_t path[DEEPEST])
+{
+    static uint32_t frames[PROFILE_MAX_DEPTH];
+    const struct selection *selection = &wish->selection;
+    bool focused = !wish->focus, matched = !wish->filter;
+    int length = 0;
+    for (size_t i = 0, count = profile_stack_frames(profile, sample->stack, frames); i < count;
+         i++) {
+        uint32_t function = profile->frames.items[frames[i]].function;
+        bool in_kernel = profile->functions.items[function].kind == CODE_KERNEL;
+        focused |= function == wish->focus;
+        matched |= function == wish->filter;
+        if (focused && function != wish->hidden && !(in_kernel && selection->hide_kernel) &&
+            !(selection->collapse_recursion && length && path[length - 1] == function))
+            path[length++] = function;
+    }
+    int32_t tid = profile->threads.items[sample->thread].tid;
+    return focused && matched && (!selection->scope.pid || selection->scope.pid == tid) ? length
+                                                                                        : -1;
+}
+
+static void check_path(struct query *query, const struct sample *sample, const uint32_t *path,
+                       int length)
+{
+    size_t count;
+    uint32_t node = query_node(query, sample);
+    assert_int_equal(node != 0, length >= 0);
+    if (length < 0)
+        return;
+    const struct call_node *tree = query_tree(query, &count);
+    const struct call_step *steps = query_steps(query, sample, &count);
+    assert_int_equal(count, length);
+    for (int i = length; i-- > 0; node = tree[node].parent) {
+        assert_int_equal(steps[i].function, path[i]);
+        assert_int_equal(tree[node].function, path[i]);
+    }
+    assert_int_equal(tree[node].parent, 0);
+}
+
+static bool contains(const uint32_t *path, int length, uint32_t function)
+{
+    while (length-- > 0)
+        if (path[length] == function)
+            return true;
+    return false;
+}
+
+static uint64_t recount(const struct world *world, struct query *query, const struct wish *wish,
+                        struct group_total expected[FUNCTIONS])
+{
+    const struct profile *profile = world->profile;
+    uint64_t total = 0;
+    for (size_t i = 0; i < profile->sample_count; i++) {
+        const struct sample *sample = profile_sample(profile, i);
+        if (sample->time <= wish->selection.from || sample->time > wish->selection.to)
+            continue;
+        uint32_t path[DEEPEST];
+        int length = expected_path(profile, wish, sample, path);
+        check_path(query, sample, path, length);
+        total += length >= 0 ? sample->weight : 0;
+        for (size_t f = 0; f < FUNCTIONS && length > 0; f++) {
+            expected[f].total += contains(path, length, world->functions[f]) ? sample->weight : 0;
+            expected[f].self += path[length - 1] == world->functions[f] ? sample->weight : 0;
+        }
+    }
+    return total;
+}
+
+/* Unfolds all of an outline, whose own times must add up to its root. */
+static void check_outline(struct query *query, enum outline_kind kind, uint64_t key, uint64_t total)
+{
+    struct outline outline = {0};
+    uint64_t selves = 0;
+    outline_reset(&outline, query, NULL, kind, key);
+    for (uint32_t id = 0; id < outline.nodes.count; id++) {
+        outline_unfold(&outline, id);
+        const struct outline_node *node = &outline.nodes.items[id];
+        assert_true(node->total <= outline.nodes.items[node->parent].total);
+        selves += node->self;
+    }
+    assert_int_equal(outline.nodes.items[0].total, total);
+    assert_int_equal(selves, kind == OUTLINE_CALLERS ? 0 : total);
+    outline_deinit(&outline);
+}
+
+static void check_query(const struct world *world, struct query *query, const struct wish *wish)
+{
+    struct group_total expected[FUNCTIONS] = {0};
+    uint64_t total = recount(world, query, wish, expected);
+    size_t count;
+    const struct group_total *groups = query_groups(query, BY_FUNCTION, &count);
+    assert_int_equal(query_summary(query)->total, total);
+    for (size_t f = 0; f < FUNCTIONS; f++) {
+        assert_int_equal(groups[world->functions[f]].total, expected[f].total);
+        assert_int_equal(groups[world->functions[f]].self, expected[f].self);
+    }
+    uint64_t key = query_function_key(query, world->functions[FUNCTIONS - 1]);
+    check_outline(query, OUTLINE_TOP_DOWN, 0, total);
+    check_outline(query, OUTLINE_INVERTED, 0, total);
+    check_outline(query, OUTLINE_CALLEES, key, expected[FUNCTIONS - 1].total);
+    check_outline(query, OUTLINE_CALLERS, key, expected[FUNCTIONS - 1].total);
+    double activity = query_activity(query, wish->selection.from, wish->selection.to);
+    assert_float_equal(activity, query_value(query, total), 1e-6);
+}
+
+TEST(a_query_equals_a_recount_whatever_came_before)
+{
+    for (uint64_t seed = 1; seed <= 8; seed++) {
+        struct world world = world_create(seed);
+        struct query *query = query_create(world.profile);
+        struct wish wish = {0};
+        add_random_samples(&world, SAMPLES);
+        for (int round = 0; round < 40; round++) {
+            add_random_samples(&world, random_below(&world.seed, 20));
+            if (round % 4 == 3)
+                narrow_at_random(&world, query, &wish);
+            uint64_t end = world.profile->now - random_below(&world.seed, 30) * MILLISECOND;
+            wish.selection.to = end;
+            wish.selection.from = end - (400 + random_below(&world.seed, 30)) * MILLISECOND;
+            query_update(query, &wish.selection);
+            check_query(&world, query, &wish);
+        }
+        query_destroy(query);
+        profile_destroy(world.profile);
+    }
+}
+
+static struct query *query_all(struct profile *profile, enum measure measure)
+{
+    struct query *query = query_create(profile);
+    query_update(query, &(struct selection){.to = profile->now, .measure = measure});
+    return query;
+}
+
+TEST(a_late_name_reaches_samples_already_counted)
+{
+    struct world world = world_create(1);
+    struct profile *profile = world.profile;
+    uint32_t module = profile_add_module(profile, &(struct profile_module){.kind = CODE_NATIVE});
+    uint32_t frame = profile_frame(profile, module, 0x1000, 0);
+    add_sample(&world,
+               (struct sample){0, 7, profile_stack(profile, 0, frame), world.threads[0], 1});
+    struct query *query = query_all(profile, MEASURE_CPU);
+    assert_int_equal(query_summary(query)->unnamed, 1);
+    profile->frames_shown = (uint32_t)profile->frames.count;
+    profile_name_frame(profile, frame, world.functions[3]);
+    query_update(query, &(struct selection){.to = profile->now});
+    size_t count;
+    assert_int_equal(query_groups(query, BY_FUNCTION, &count)[world.functions[3]].self, 7);
+    assert_int_equal(query_summary(query)->unnamed, 0);
+    query_destroy(query);
+    profile_destroy(profile);
+}
+
+TEST(a_trim_keeps_the_totals)
+{
+    struct world world = world_create(2);
+    add_random_samples(&world, 20000);
+    struct query *query = query_all(world.profile, MEASURE_CPU);
+    uint64_t total = query_summary(query)->total;
+    profile_trim(world.profile, 0, profile_size(world.profile) / 3);
+    assert_true(world.profile->sample_count < 20000);
+    query_update(query, &(struct selection){.to = world.profile->now});
+    check_outline(query, OUTLINE_TOP_DOWN, 0, total);
+    query_destroy(query);
+    profile_destroy(world.profile);
+}
+
+TEST(idle_threads_fold_only_beside_an_active_one)
+{
+    struct world world = world_create(1);
+    for (size_t i = 0; i < (size_t)1000 * THREADS; i++) {
+        bool wakes = i % THREADS == 1 || i < THREADS;
+        add_sample(&world,
+                   (struct sample){0, THREADS * MILLISECOND, push(&world, 0, 4),
+                                   world.threads[i % THREADS], wakes, .state = STATE_BLOCKED});
+    }
+    struct query *query = query_all(world.profile, MEASURE_WAITING);
+    size_t count;
+    assert_int_equal(query_summary(query)->idle_threads, THREADS - 1);
+    assert_int_equal(query_summary(query)->total, THREADS * world.profile->now);
+    assert_int_equal(query_groups(query, BY_FUNCTION, &count)[world.functions[4]].total,
+                     world.profile->now);
+    query_update(query, &(struct selection){
+                            .to = world.profile->now, .measure = MEASURE_WAITING, .scope.pid = 12});
+    assert_int_equal(query_summary(query)->idle_threads, 0);
+    query_destroy(query);
+    profile_destroy(world.profile);
+}
+
+/* One busy core: 5% in f3, 30% in f4 and the rest in f5, all called by f2. */
+static void add_steady(struct world *world, size_t milliseconds)
+{
+    while (milliseconds--) {
+        uint32_t draw = random_below(&world->seed, 100);
+        uint32_t stack = push(world, push(world, 0, 2), draw < 5 ? 3 : draw < 35 ? 4 : 5);
+        add_sample(world, (struct sample){0, MILLISECOND, stack, world->threads[0], 1});
+    }
+}
+
+static struct peak peak_of(struct tracker *tracker, struct query *query, uint32_t function)
+{
+    size_t count;
+    tracker_begin(tracker, query);
+    if (tracker_row(tracker, function, query_groups(query, BY_FUNCTION, &count)[function].total))
+        tracker_add_group(tracker, BY_FUNCTION, function);
+    tracker_finish(tracker);
+    return series_peak(tracker_series(tracker, function), query);
+}
+
+TEST(a_steady_minute_has_no_peak_burst_or_change)
+{
+    for (uint64_t seed = 1; seed <= 5; seed++) {
+        struct world world = world_create(seed);
+        struct tracker *tracker = tracker_create();
+        struct burst burst;
+        add_steady(&world, 60000);
+        struct query *query = query_all(world.profile, MEASURE_CPU), *first = query_fork(query);
+        assert_int_equal(query_bursts(query, &burst, 1), 0);
+        for (size_t f = 2; f <= 5; f++)
+            assert_true(peak_of(tracker, query, world.functions[f]).value == 0);
+        query_update(first, &(struct selection){0, 30 * SECOND});
+        query_update(query, &(struct selection){30 * SECOND, 60 * SECOND});
+        size_t count;
+        const struct group_total *before = query_groups(first, BY_FUNCTION, &count);
+        const struct group_total *now = query_groups(query, BY_FUNCTION, &count);
+        for (size_t id = 0; id < count; id++)
+            assert_false(query_change(first, before[id].self, query, now[id].self).significant);
+        uint64_t weight = before[world.functions[3]].self;
+        assert_true(query_change(first, weight, query, 2 * weight).significant);
+        tracker_destroy(tracker);
+        query_destroy(first);
+        query_destroy(query);
+        profile_destroy(world.profile);
+    }
+}
+
+TEST(a_stall_is_a_burst_but_unsampled_time_is_not)
+{
+    struct world world = world_create(1);
+    struct tracker *tracker = tracker_create();
+    add_steady(&world, 5000);
+    add_sample(&world, (struct sample){0, 90 * MILLISECOND, push(&world, 0, 7), world.threads[0]});
+    for (int i = 0; i < 230; i++)
+        add_sample(&world, (struct sample){0, MILLISECOND, push(&world, push(&world, 0, 2), 6),
+                                           world.threads[0], 1});
+    add_steady(&world, 5000);
+    struct query *query = query_all(world.profile, MEASURE_CPU);
+    struct burst bursts[4];
+    assert_int_equal(query_bursts(query, bursts, COUNT_OF(bursts)), 1);
+    assert_int_equal(bursts[0].function, world.functions[6]);
+    struct peak peak = peak_of(tracker, query, world.functions[6]);
+    assert_float_equal(peak.value, 100, 1);
+    assert_in_range(peak.burst, 220 * MILLISECOND, 240 * MILLISECOND);
+    assert_true(peak_of(tracker, query, world.functions[7]).value == 0);
+    tracker_destroy(tracker);
+    query_destroy(query);
+    profile_destroy(world.profile);
+}
+
+TEST(a_layout_fits_its_room_and_no_row_exceeds_its_caller)
+{
+    struct world world = world_create(3);
+    add_random_samples(&world, 3000);
+    struct query *query = query_all(world.profile, MEASURE_CPU);
+    struct outline outline = {0};
+    struct layout layout = {0};
+    for (size_t room = 3; room < 40; room++) {
+        uint64_t left[DEEPEST + 3] = {query_summary(query)->total};
+        outline_reset(&outline, query, NULL, OUTLINE_TOP_DOWN, 0);
+        layout_build(&layout, &outline, room, false);
+        assert_in_range(layout.rows.count, 2, room);
+        ARRAY_EACH (row, &layout.rows) {
+            assert_true(row->total <= left[row->depth]);
+            left[row->depth] -= row->total;
+            left[row->depth + 1] = row->total - row->self;
+        }
+        assert_int_equal(left[0], 0);
+    }
+    layout_deinit(&layout);
+    outline_deinit(&outline);
+    query_destroy(query);
+    profile_destroy(world.profile);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_query_equals_a_recount_whatever_came_before),
+        cmocka_unit_test(a_late_name_reaches_samples_already_counted),
+        cmocka_unit_test(a_trim_keeps_the_totals),
+        cmocka_unit_test(idle_threads_fold_only_beside_an_active_one),
+        cmocka_unit_test(a_steady_minute_has_no_peak_burst_or_change),
+        cmocka_unit_test(a_stall_is_a_burst_but_unsampled_time_is_not),
+        cmocka_unit_test(a_layout_fits_its_room_and_no_row_exceeds_its_caller),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
