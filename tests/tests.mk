@@ -32,3 +32,9 @@ soak: ## twenty minutes of process churn, random keys and resizes
 	$(Q)$(PACKAGES) install build test
 	$(Q)$(MAKE) $(JOBS) all
 	$(Q)$(WITH_PERF) env STACKTOP_BUILD=$(BUILD) $(PYTHON) -B tests/bench/soak.py
+
+.PHONY: screenshots
+screenshots: ## take the pictures in screenshots/ from the real program
+	$(Q)$(PACKAGES) install build pictures
+	$(Q)$(MAKE) $(JOBS) all $(BUILD)/demo
+	$(Q)$(WITH_PERF) env STACKTOP_BUILD=$(BUILD) $(PYTHON) -B tests/screenshots.py

@@ -100,8 +100,11 @@ static void add_labels(struct gaps *gaps, const struct query *query)
 static void add_modules(struct gaps *gaps, struct query *query)
 {
     const struct profile *profile = query->profile;
-    size_t count;
-    const struct group_total *unnamed = query_groups(query, BY_UNNAMED_MODULE, &count);
+    bool any = false;
+    ARRAY_EACH (function, &profile->functions)
+        any |= function->unnamed;
+    size_t count = 0;
+    const struct group_total *unnamed = any ? query_groups(query, BY_UNNAMED_MODULE, &count) : NULL;
     for (size_t id = 1; id < count; id++) {
         const struct profile_module *module = &profile->modules.items[id];
         if (unnamed[id].total)

@@ -29,37 +29,39 @@ static void assign_groups(struct ledger *ledger, const struct profile *profile)
     ARRAY_RESIZE(&ledger->depths, count);
 }
 
-static void enter(struct query *query, uint32_t node, uint64_t weight)
-{
-    struct ledger *ledger = &query->ledger;
-    uint32_t group = ledger_group(query, node), caller = node_shown_parent(query, node);
-    if (!ledger->depths.items[group]++)
-        ledger->totals.items[group].total += weight;
-    ledger->totals.items[group].self += weight;
-    if (caller)
-        ledger->totals.items[ledger_group(query, caller)].self -= weight;
-}
-
 /* Walks the nodes that are touched or, without `touched`, those that have weight. */
 static void add_weights(struct query *query, const uint64_t *weights, const uint8_t *touched)
 {
+    /* A node on the way down: its group, and where the walk goes on after it. */
+    struct visit {
+        uint32_t group, next;
+    };
+    ARRAY(struct visit) way = {0};
     const struct path *nodes = query->paths->nodes.items;
-    uint32_t parent = 0, node = nodes[0].first_child;
-    while (node || parent) {
+    struct group_total *totals = query->ledger.totals.items;
+    uint32_t *depths = query->ledger.depths.items;
+    for (uint32_t node = nodes[0].first_child; node || way.count;) {
         if (!node) {
-            if (node_is_shown(query, parent))
-                query->ledger.depths.items[ledger_group(query, parent)]--;
-            node = nodes[parent].next_sibling;
-            parent = nodes[parent].parent;
+            struct visit left = way.items[--way.count];
+            depths[left.group]--;
+            node = left.next;
         } else if (node < query->marks.count && (touched ? touched[node] : weights[node])) {
-            if (node_is_shown(query, node))
-                enter(query, node, weights[node]);
-            parent = node;
+            /* A hidden node passes for its caller; one at the top is a process, and so is shown. */
+            uint32_t caller = way.count ? way.items[way.count - 1].group : 0;
+            uint32_t group = node_is_shown(query, node) ? ledger_group(query, node) : caller;
+            totals[group].total += depths[group]++ ? 0 : weights[node];
+            totals[group].self += weights[node];
+            totals[caller].self -= way.count ? weights[node] : 0;
+            __builtin_prefetch(&nodes[nodes[node].next_sibling]);
+            __builtin_prefetch(&weights[nodes[node].next_sibling]);
+            __builtin_prefetch(&query->marks.items[nodes[node].next_sibling]);
+            ARRAY_PUSH(&way, {group, nodes[node].next_sibling});
             node = nodes[node].first_child;
         } else {
             node = nodes[node].next_sibling;
         }
     }
+    free(way.items);
 }
 
 void ledger_follow(struct query *query)

@@ -90,6 +90,26 @@ static struct mark mark_node(const struct query *query, uint32_t node)
     return mark;
 }
 
+/* Nearly every node is an ordinary frame below another that is kept, and that case needs no
+ * thought. */
+static void mark_nodes(struct query *query, uint32_t first, uint32_t end)
+{
+    enum { PLAIN = MARK_MATCHED | MARK_KEPT, SPECIAL = VERDICT_HIDE | VERDICT_DROP };
+    const struct path *nodes = query->paths->nodes.items;
+    const uint8_t *verdicts = query->verdicts.items;
+    struct mark *marks = query->marks.items;
+    bool collapse = query->selection.collapse_recursion;
+    for (uint32_t node = first; node < end; node++) {
+        struct mark above = marks[nodes[node].parent];
+        uint8_t verdict = verdicts[nodes[node].function];
+        if ((above.flags & ~MARK_UNNAMED) == PLAIN && !(verdict & SPECIAL) &&
+            !(collapse && nodes[node].function == nodes[above.shown].function))
+            marks[node] = (struct mark){node, PLAIN | (verdict & MARK_UNNAMED), above.focused};
+        else
+            marks[node] = mark_node(query, node);
+    }
+}
+
 void marks_extend(struct query *query)
 {
     paths_extend(query->paths);
@@ -99,8 +119,7 @@ void marks_extend(struct query *query)
     if (!query->marks.count)
         ARRAY_RESIZE(&query->marks, 1);
     ARRAY_RESERVE(&query->marks, count);
-    for (size_t node = query->marks.count; node < count; node++)
-        query->marks.items[node] = mark_node(query, (uint32_t)node);
+    mark_nodes(query, (uint32_t)query->marks.count, (uint32_t)count);
     query->marks.count = count;
     ARRAY_RESIZE(&query->self, count);
     ARRAY_RESIZE(&query->total, count);

@@ -32,20 +32,24 @@ static bool has_weight(const struct query *query, uint32_t node)
     return node < query->total.count && query->total.items[node];
 }
 
+static bool is_call_of(const struct query *query, uint32_t node, uint64_t function)
+{
+    return query->paths->keys.items[node_function(query, node)] == function &&
+           node_is_shown(query, node);
+}
+
 /* The outermost calls of a function, so that a recursive one counts once. */
 static void add_calls(struct outline *outline, bool in_baseline, uint64_t function)
 {
     const struct query *query = in_baseline ? outline->baseline : outline->query;
-    const struct paths *paths = query->paths;
-    for (uint32_t node = paths->nodes.items[0].first_child; node;) {
-        bool descend = has_weight(query, node);
-        if (descend && node_is_shown(query, node) &&
-            paths->keys.items[node_function(query, node)] == function) {
+    for (uint32_t node = 1; node < query->total.count; node++) {
+        if (!is_call_of(query, node, function) || !has_weight(query, node))
+            continue;
+        uint32_t caller = node_shown_parent(query, node);
+        while (caller && !is_call_of(query, caller, function))
+            caller = node_shown_parent(query, caller);
+        if (!caller)
             ARRAY_PUSH(&outline->work->members, {node, node, in_baseline});
-            descend = false;
-        }
-        uint32_t child = descend ? paths->nodes.items[node].first_child : 0;
-        node = child ? child : node_after(paths, node, 0);
     }
 }
 

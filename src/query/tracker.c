@@ -172,6 +172,20 @@ static uint64_t path_bits(struct tracker *tracker, uint32_t leaf)
     return bits;
 }
 
+/* The same for all nodes at once. In the order of memory a node costs a tenth as much. */
+static void resolve_all(struct tracker *tracker)
+{
+    const struct query *query = tracker->query;
+    const struct path *nodes = query->paths->nodes.items;
+    uint64_t *bits = query->paths->scratch.values.items;
+    for (uint32_t node = 1; node < query->marks.count; node++) {
+        bits[node] |= bits[nodes[node].parent];
+        if (tracker->group_bits.count && node_is_shown(query, node))
+            bits[node] |= BITS_AT(&tracker->group_bits, ledger_group(query, node));
+    }
+    tracker->inherit = false;
+}
+
 static void flush_slot(struct tracker *tracker, struct slot_sums *sums)
 {
     for (; sums->bits; sums->bits &= sums->bits - 1) {
@@ -214,8 +228,16 @@ static void follow(struct tracker *tracker, size_t first, size_t last, uint64_t 
 /* Rows may have been followed up to different samples; each joins the pass where it left off. */
 void tracker_finish(struct tracker *tracker)
 {
-    size_t last = tracker->last;
-    for (size_t first = 0; first < last;) {
+    enum { NODES_PER_SAMPLE = 64 };
+    const struct query *query = tracker->query;
+    size_t last = tracker->last, oldest = last;
+    for (unsigned row = 0; row < tracker->row_count; row++)
+        oldest = MIN(oldest, tracker->series.items[tracker->rows[row]].next_sample);
+    bool at_once = tracker->by_path && tracker->inherit &&
+                   (last - oldest) * NODES_PER_SAMPLE > query->marks.count;
+    if (at_once)
+        resolve_all(tracker);
+    for (size_t first = oldest; first < last;) {
         uint64_t rows = 0;
         size_t until = last;
         for (unsigned row = 0; row < tracker->row_count; row++) {
@@ -231,7 +253,9 @@ void tracker_finish(struct tracker *tracker)
     }
     for (unsigned row = 0; row < tracker->row_count; row++)
         tracker->series.items[tracker->rows[row]].next_sample = last;
-    scratch_clear(tracker->query->paths);
+    if (at_once)
+        memset(query->paths->scratch.values.items, 0, query->marks.count * sizeof(uint64_t));
+    scratch_clear(query->paths);
     tracker->row_count = 0;
     tracker->by_path = false;
     tracker->group_bits.count = tracker->thread_bits.count = tracker->cpu_bits.count = 0;

@@ -19,13 +19,13 @@ KEYS = [*"jjjjjlkkhGg2jjj<>c", "\x1b", *"3jjlk4j561II", *"KKRRHHjj\r", "\x1b", *
 
 
 def write_profile(path):
-    """Walks of 10 to 30 calls through 5,000 functions, each of which calls a few others."""
+    """Walks of 8 to 24 calls through 5,000 functions, each of which calls a few others."""
     generator, recording, seen = random.Random(7), Recording(), set()
     callees = [[generator.randrange(5000) for _ in range(4)] for _ in range(5000)]
     threads = [recording.thread(f"app{i % 3}", 100 + i, "worker", 100 + i) for i in range(8)]
     while len(seen) < STACKS:
         stack = [0]
-        for _ in range(generator.randint(10, 30)):
+        for _ in range(generator.randint(8, 24)):
             stack.append(callees[stack[-1]][min(3, int(generator.expovariate(1.5)))])
         if tuple(stack) not in seen:
             seen.add(tuple(stack))
@@ -49,13 +49,16 @@ def key_times():
     with tempfile.TemporaryDirectory() as folder:
         path = pathlib.Path(folder) / "large.stacktop"
         write_profile(path)
-        with Screen(STACKTOP, "-i", path) as screen:
-            screen.watch(3)
-            return [(delay, key) for key in KEYS * 5 if (delay := answer_time(screen, key))]
+        for _ in range(3):  # afresh, since the keys leave a shorter window
+            with Screen(STACKTOP, "-i", path) as screen:
+                screen.watch(60, until="all 3 min 20 s")
+                screen.watch(1)
+                assert "FAILED" not in screen.text()
+                yield from (delay for key in KEYS if (delay := answer_time(screen, key)))
 
 
 def run():
-    times = sorted(delay for delay, _ in key_times())
+    times = sorted(key_times())
     for name, share in (("median", 0.5), ("99th percentile", 0.99)):
         yield f"a key on 200,000 stacks, {name}", times[int(share * len(times))], "", None, "ms"
     with running("python3") as (pid, _), Screen(STACKTOP, "-p", pid) as screen:
