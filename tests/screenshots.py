@@ -36,6 +36,9 @@ def draw_cell(draw, fonts, x, y, character, style):
     if character in BLOCKS:
         height = CELL_HEIGHT * (BLOCKS.index(character) + 1) // 8
         draw.rectangle((x, bottom + 1 - height, right, bottom), ink)
+    elif character == "‥":  # the font lacks it
+        for shift in (-2, 2):
+            draw.text((x + shift, y), ".", ink, fonts[False])
     else:
         draw.text((x, y), character, ink, fonts[bool(style.get("bold"))])
 
@@ -59,18 +62,17 @@ def save(terminal, name, *patterns):
 
 
 def take(terminal):
-    terminal.wait(r"all 2\d", timeout=60)
-    terminal.press("z")
+    terminal.wait(r"all 2\d(\.\d)? s", timeout=60)
     save(terminal, "tree", "CALL PATH")
     save(terminal.press("I"), "inverted", "checksum")
     save(terminal.press("I", "2"), "functions", "FUNCTION")
     save(terminal.press("a"), "source", r"demo\.c")
     terminal.press("Escape").wait("FUNCTION")
-    save(terminal.press("/", *"run_query", "Enter", "c"), "callers", "handle_request")
-    for key, name, pattern in (("3", "flame", "serve"), ("4", "tasks", "PID"), ("5", "timeline", "(?i)burst"),
+    for key, name, pattern in (("3", "flame", "serve"), ("4", "tasks", "PROCESS"), ("5", "timeline", "(?i)burst"),
                                ("6", "health", "(?i)throttled"), ("7", "output", "compaction"),
-                               ("!", "missing", "(?i)missing"), ("?", "help", "this help")):
+                               ("!", "missing", "(?i)miss|nothing|whole"), ("?", "help", "this help")):
         save(terminal.press(key), name, pattern)
+    save(terminal.press("2", "/", *"run_query", "Enter", "c"), "callers", "handle_request")
 
 
 def main():
