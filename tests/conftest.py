@@ -90,8 +90,9 @@ def terminal(public_folder, tmp_path):
 
     def start(*arguments, program=STACKTOP, **options):
         folder = pathlib.Path(tempfile.mkdtemp(dir=public_folder))
-        opened.append((Terminal(folder, program, *arguments, cwd=tmp_path, **options), program))
-        return opened[-1][0]
+        pane = Terminal(folder, program, *arguments, cwd=tmp_path, **options)
+        opened.append((pane, program))
+        return pane
 
     yield start
     try:

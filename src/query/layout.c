@@ -9,6 +9,8 @@
 /* Shares of the whole, below which a row does not open by itself, and "N more" is left out. */
 #define SMALLEST_ROW 0.01
 #define SMALLEST_MORE 0.03
+/* The share that a row needs to be placed before those that are wished for. */
+#define WISH_SHARE 0.2
 
 enum { OPENED_ROWS = 8, MOST_DEEP_ROWS = 5000 };
 
@@ -24,7 +26,7 @@ static unsigned flags_of(const struct map *map, const struct outline *outline, u
 
 void layout_pin(struct layout *layout, const struct outline *outline, uint32_t node, enum pin pin)
 {
-    for (; node; node = node_at(outline, node)->parent, pin = PIN_PATH)
+    for (; node; node = node_at(outline, node)->parent, pin = pin == PIN_WISH ? pin : PIN_PATH)
         map_put(&layout->pins, node_at(outline, node)->key,
                 flags_of(&layout->pins, outline, node) | pin);
 }
@@ -34,7 +36,7 @@ void layout_pin_bursts(struct layout *layout, struct outline *outline)
     struct burst bursts[2];
     size_t count = query_bursts(outline->query, bursts, COUNT_OF(bursts));
     for (size_t i = 0; i < count; i++)
-        layout_pin(layout, outline, outline_locate(outline, bursts[i].place), PIN_PATH);
+        layout_pin(layout, outline, outline_locate(outline, bursts[i].place), PIN_WISH);
 }
 
 void layout_reveal(struct layout *layout, const struct outline *outline, uint32_t node)
@@ -112,10 +114,13 @@ static void place(struct planner *planner, uint32_t index)
     for (uint32_t i = 0; i < tail->child_count; i++) {
         uint32_t child = tail->first_child + i;
         double size = node_at(outline, child)->size;
-        bool pinned = flags_of(&planner->layout->pins, outline, child);
+        unsigned pin = flags_of(&planner->layout->pins, outline, child);
+        double priority = pin == PIN_WISH ? size + planner->whole * WISH_SHARE
+                          : pin           ? INFINITY
+                                          : size;
         planner->candidates.items[index].unshown += size;
-        if (pinned || (i < planner->room && size >= planner->whole * SMALLEST_ROW))
-            ARRAY_PUSH(&planner->candidates, {child, index, pinned ? INFINITY : size});
+        if (pin || (i < planner->room && size >= planner->whole * SMALLEST_ROW))
+            ARRAY_PUSH(&planner->candidates, {child, index, priority});
     }
 }
 
@@ -175,7 +180,7 @@ static bool is_shown(const struct layout *layout, const struct outline *outline,
                      const struct level *level, uint32_t child)
 {
     const struct outline_node *node = node_at(outline, child);
-    if (map_get(&layout->plan, node->key) || map_get(&layout->pins, node->key))
+    if (map_get(&layout->plan, node->key) || map_get(&layout->pins, node->key) & ~PIN_WISH)
         return true;
     if (level->fold & FOLD_DEEP)
         return layout->rows.count < MOST_DEEP_ROWS &&

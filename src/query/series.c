@@ -25,6 +25,18 @@ static void add_to_bucket(struct series *series, uint64_t slot, uint64_t weight)
     series->buckets[slot >> series->shift] += (float)weight;
 }
 
+void series_add_wait(struct series *series, uint64_t end, uint64_t length)
+{
+    while (length) {
+        uint64_t slot = (end - 1) / SLOT;
+        uint64_t start = (slot >> series->shift << series->shift) * SLOT;
+        uint64_t part = start ? MIN(length, end - start) : length;
+        add_to_bucket(series, slot, part);
+        end = start;
+        length -= part;
+    }
+}
+
 static struct evidence recent_span(const struct series *series)
 {
     struct evidence span = {0};

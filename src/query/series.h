@@ -31,6 +31,8 @@ struct series {
 
 /* Slots must not go backwards. */
 void series_add(struct series *series, uint64_t slot, uint64_t weight, struct evidence evidence);
+/* Adds to the history alone a wait that ends `end` after the start of the range. */
+void series_add_wait(struct series *series, uint64_t end, uint64_t length);
 /* Whether a span with `count` samples stands out among so many spans that expect `expected`. */
 bool noise_is_exceeded(double count, double expected, double spans);
 /* Both are weights per span. */

@@ -213,11 +213,15 @@ static void follow(struct tracker *tracker, size_t first, size_t last, uint64_t 
                                          : BITS_AT(&tracker->thread_bits, sample->thread) |
                                                BITS_AT(&tracker->cpu_bits, sample->cpu);
         bool is_evidence = sample_is_evidence(query->profile, sample);
+        bool is_long_wait = sample->state != STATE_RUNNING && sample->weight > SLOT;
         sums.slot = slot;
         sums.bits |= bits &= rows;
         for (; bits; bits &= bits - 1) {
             int row = __builtin_ctzll(bits);
-            sums.weights[row] += sample->weight;
+            if (is_long_wait)
+                series_add_wait(&tracker->series.items[tracker->rows[row]],
+                                sample->time - tracker->from, sample->weight);
+            sums.weights[row] += is_long_wait ? 0 : sample->weight;
             sums.evidence[row].weight += is_evidence ? sample->weight : 0;
             sums.evidence[row].count += is_evidence ? sample->count : 0;
         }

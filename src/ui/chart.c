@@ -45,7 +45,11 @@ static double fill_values(struct app *app, struct axis axis, double *values)
 
 static void draw_margin(struct pen *pen, struct axis axis)
 {
-    uint64_t seconds = (axis.step * (uint64_t)axis.columns + SECOND / 2) / SECOND;
+    uint64_t span = axis.step * (uint64_t)axis.columns, seconds = (span + SECOND / 2) / SECOND;
+    if (span < SECOND) {
+        pen_printf(pen, ROLE_DIM, "-%.1fs", MAX((double)span / SECOND, 0.1));
+        return;
+    }
     unsigned long count = seconds < 600 ? seconds : seconds < 36000 ? seconds / 60 : seconds / 3600;
     pen_printf(pen, ROLE_DIM, "-%lu%c", count, seconds < 600 ? 's' : seconds < 36000 ? 'm' : 'h');
 }

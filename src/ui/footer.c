@@ -24,7 +24,7 @@ static void draw_function(struct app *app, struct pen *pen, const struct subject
     if (!spot && namer && profile == app->profile && function->kind == CODE_NATIVE &&
         app->pane->cursor_key)
         namer_want_lines(namer, subject->function);
-    pen_text(pen, ROLE_TASK, profile_text(profile, function->name));
+    pen_name(pen, ROLE_TASK, profile_text(profile, function->name));
     pen_printf(pen, ROLE_DIM, "  %s",
                profile_text(profile, profile->modules.items[function->module].name));
     if (spot)
@@ -50,7 +50,7 @@ static void draw_detail(struct app *app, struct pen *pen)
         pen_right(pen, ROLE_DIM, text);
     }
     if (subject.command)
-        pen_text(pen, ROLE_TEXT, subject.command);
+        pen_name(pen, ROLE_TEXT, subject.command);
     else if (subject.function)
         draw_function(app, pen, &subject);
     else if (row && row->name && app->pane->view->label)
@@ -63,7 +63,8 @@ static void draw_key(const struct app *app, struct pen *pen, enum action action,
     if (!*key.text || pen->column + (int)(strlen(key.text) + 1 + strlen(word)) > pen->end)
         return;
     pen_text(pen, ROLE_KEY, key.text);
-    pen_printf(pen, ROLE_TEXT, " %s  ", word);
+    pen_printf(pen, ROLE_TEXT, " %s", word);
+    pen->column += 2;
 }
 
 static void draw_keys(const struct app *app, struct pen *pen)
@@ -71,7 +72,7 @@ static void draw_keys(const struct app *app, struct pen *pen)
     const struct view *view = app->pane->view;
     bool can_sample = app_is_live(app) && !app->status->ended;
     int end = pen->end;
-    pen->end = MAX(end - (int)strlen("? help  q quit  "), 0);
+    pen->end = MAX(end - (int)strlen("  ? help  q quit"), 0);
     if (app->pane != app->tab)
         draw_key(app, pen, ACTION_BACK, "back");
     if (can_sample) {

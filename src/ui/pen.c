@@ -41,6 +41,15 @@ void pen_text(struct pen *pen, enum role role, const char *text)
     }
 }
 
+void pen_name(struct pen *pen, enum role role, const char *text)
+{
+    bool cut = pen->column + words_width(text) > pen->end;
+    pen->end -= cut;
+    pen_text(pen, role, text);
+    pen->end += cut;
+    pen_text(pen, role, cut ? "…" : "");
+}
+
 void pen_printf(struct pen *pen, enum role role, const char *format, ...)
 {
     char text[2048];

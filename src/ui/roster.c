@@ -85,15 +85,19 @@ static int compare_entries(const void *left, const void *right)
 }
 
 /* An outlier has three times the weight of the busiest eighth of its smaller peers, so that a
- * server's idle helpers do not make outliers of its ordinary workers. */
+ * server's idle helpers do not make outliers of its ordinary workers. A few may stand out
+ * together, as the workers of a parallel query do. */
 static void find_outliers(struct roster_entry *members, uint32_t count,
                           const struct query_summary *summary)
 {
-    enum { MOST_OUTLIERS = 2, LEAST_SAMPLES = 20 };
+    enum { LEAST_SAMPLES = 20 };
     uint64_t least = MAX(summary->total / 20, summary->total / MAX(summary->samples, 1) * LEAST_SAMPLES);
-    for (uint32_t i = 0; i < MOST_OUTLIERS && i + 2 < count; i++)
-        members[i].is_outlier = members[i].total >= least && members[i].scope.pid > 0 &&
-                                members[i].total / 3 >= members[i + 1 + (count - i) / 8].total;
+    bool stands_out = false;
+    for (uint32_t i = MIN(MOST_OUTLIERS, count / 3); i-- > 0;) {
+        stands_out |= members[i].total >= least &&
+                      members[i].total / 3 >= members[i + 1 + (count - i) / 8].total;
+        members[i].is_outlier = stands_out && members[i].scope.pid > 0;
+    }
 }
 
 void roster_fill(struct roster *roster, const struct query *query, const struct query *baseline,

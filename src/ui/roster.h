@@ -4,6 +4,8 @@
 
 #include "stacktop/query/usage.h"
 
+enum { MOST_OUTLIERS = 3 };
+
 enum roster_kind { ROSTER_PROCESSES, ROSTER_THREADS, ROSTER_CGROUPS };
 
 struct roster_thread {

@@ -178,20 +178,34 @@ static void draw_label(struct app *app, struct pen *pen, const struct row *row, 
     pen->end = MAX(end - words_width(text + label.main), pen->column);
     pen_printf(pen, label.main == label.text.size ? ROLE_DIM : ROLE_TEXT, "%.*s", (int)label.main, text);
     pen->end = end;
-    pen_text(pen, search_matches(app, row->name) ? ROLE_MATCH : label.role, text + label.main);
+    pen_name(pen, search_matches(app, row->name) ? ROLE_MATCH : label.role, text + label.main);
     pen_fill(pen, ROLE_TEXT, pen->end);
     buffer_deinit(&label.text);
 }
 
-/* A burst is named once, on the outermost function that has it. */
+/* Whether a row bursts, and no one row below it has nearly all of that. */
+static bool holds_burst(const struct app *app, const struct pane *pane, size_t index)
+{
+    const struct row *rows = pane->rows.items;
+    struct peak peak = peak_of(app, &rows[index]);
+    for (size_t i = index + 1; peak.burst && i < pane->rows.count && rows[i].depth > rows[index].depth; i++) {
+        struct peak below = peak_of(app, &rows[i]);
+        if (below.burst && below.value >= 0.75 * peak.value)
+            return false;
+    }
+    return peak.burst;
+}
+
+/* A burst is named once, on the innermost function that has nearly all of it. */
 static bool names_burst(const struct app *app, const struct pane *pane, size_t index)
 {
-    const struct row *row = &pane->rows.items[index];
-    if (!row->depth)
-        return !row->open;
-    while (pane->rows.items[index].depth >= row->depth)
-        index--;
-    return !pane->rows.items[index].depth || !peak_of(app, &pane->rows.items[index]).burst;
+    uint32_t depth = pane->rows.items[index].depth;
+    for (size_t i = index; depth && i-- > 0;) {
+        if (pane->rows.items[i].depth < depth && holds_burst(app, pane, i))
+            return false;
+        depth = MIN(depth, pane->rows.items[i].depth);
+    }
+    return holds_burst(app, pane, index);
 }
 
 static void draw_module(struct app *app, struct pen *pen, const struct row *row)

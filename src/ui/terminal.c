@@ -81,6 +81,8 @@ bool terminal_open(struct terminal *terminal, const struct ui_config *config, st
         terminal_close(terminal);
         return FAIL(error, "cannot set up the terminal; -b runs without it");
     }
+    /* A terminal too old for colour is too old for UTF-8, whatever the locale says. */
+    terminal->ascii |= !has_colors();
     cbreak();
     noecho();
     nonl();

@@ -38,6 +38,8 @@ struct pen {
 
 struct pen pen_at(const struct terminal *terminal, int row);
 void pen_text(struct pen *pen, enum role role, const char *text);
+/* The same, but an ellipsis shows if it is cut short. */
+void pen_name(struct pen *pen, enum role role, const char *text);
 PRINTF_LIKE(3, 4) void pen_printf(struct pen *pen, enum role role, const char *format, ...);
 /* Writes spaces up to a column. */
 void pen_fill(struct pen *pen, enum role role, int column);

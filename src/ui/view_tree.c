@@ -3,7 +3,6 @@
 
 /* A row of either tree has that tree's number as its kind. */
 enum { ROW_TITLE = 2, ROW_OUTLIER };
-enum { MOST_OUTLIERS = 2 };
 
 static const struct layout_row *layout_row_of(const struct pane *pane, const struct row *row)
 {

@@ -49,11 +49,12 @@ enum pin {
     PIN_PATH = 1, /* the node is within some row */
     PIN_HEAD = 2, /* it starts a row */
     PIN_TAIL = 4, /* it ends one */
+    PIN_WISH = 8, /* like PIN_PATH, but only if the largest rows leave room */
 };
 
 /* Makes the next build show a node, unless the reader has closed a row above it. */
 void layout_pin(struct layout *layout, const struct outline *outline, uint32_t node, enum pin pin);
-/* The same for the places that burst, in a top-down outline. */
+/* Wishes for the places that burst, in a top-down outline. */
 void layout_pin_bursts(struct layout *layout, struct outline *outline);
 /* Undoes the reader's closing of the rows above a node. */
 void layout_reveal(struct layout *layout, const struct outline *outline, uint32_t node);
