@@ -212,6 +212,8 @@ static void add_sampling(struct analysis *analysis, const struct record *record)
         analysis->period_start = record->time;
     if (analysis->period && record->own.sampling.rate)
         analysis->period = MAX(SECOND / record->own.sampling.rate, 1);
+    if (!on)
+        forget_exited(analysis, UINT64_MAX);
     analysis->sampling = on;
     analysis->waits = waits;
     analysis->thinning = record->own.sampling.thinning;

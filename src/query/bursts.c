@@ -81,14 +81,18 @@ static bool is_confirmed(const struct query *query, struct burst *burst)
                              (double)query->summary.duration / PEAK_SPAN);
 }
 
+/* Where a whole thread bursts, its outermost function is only start-up code, so the innermost is
+ * named. */
 static uint32_t outermost_bursting(const struct query *query, const struct burst *burst)
 {
-    uint32_t node = query->marks.items[burst->place].shown;
-    for (uint32_t above; (above = node_shown_parent(query, node)); node = above)
-        if (query->marks.items[above].flags & (MARK_PROCESS | MARK_POOL) ||
-            !weight_is_burst((double)burst->weight, mean_of(query, above)))
+    uint32_t innermost = query->marks.items[burst->place].shown;
+    for (uint32_t node = innermost, above; (above = node_shown_parent(query, node)); node = above) {
+        if (query->marks.items[above].flags & (MARK_PROCESS | MARK_POOL))
             break;
-    return node_function(query, node);
+        if (!weight_is_burst((double)burst->weight, mean_of(query, above)))
+            return node_function(query, node);
+    }
+    return node_function(query, innermost);
 }
 
 static int compare_bursts(const void *left, const void *right)

@@ -37,7 +37,9 @@ enum column table_sort_column(const struct app *app, const struct pane *pane)
     for (size_t i = 0; i < columns.count; i++)
         if (columns.list[i] == pane->sort)
             return pane->sort;
-    return app->baseline ? COLUMN_CHANGE : pane->view == &functions_view ? COLUMN_SELF : COLUMN_TOTAL;
+    return app->baseline                   ? COLUMN_CHANGE
+           : pane->view == &functions_view ? COLUMN_SELF
+                                           : COLUMN_TOTAL;
 }
 
 static void sort_by(struct app *app, enum column column)
@@ -88,13 +90,17 @@ double table_rank(const struct app *app, const struct row *row, enum column colu
     }
     if (column == COLUMN_PEAK)
         return peak_of(app, row).value;
-    return (double)(column == COLUMN_SELF ? row->self : column == COLUMN_BEFORE ? row->before : row->total);
+    return (double)(column == COLUMN_SELF     ? row->self
+                    : column == COLUMN_BEFORE ? row->before
+                                              : row->total);
 }
 
 enum role role_of_function(const struct profile_function *function)
 {
-    static const enum role roles[] = {[CODE_LABEL] = ROLE_WARNING, [CODE_NATIVE] = ROLE_TEXT,
-                                      [CODE_KERNEL] = ROLE_KERNEL, [CODE_JIT] = ROLE_JIT,
+    static const enum role roles[] = {[CODE_LABEL] = ROLE_WARNING,
+                                      [CODE_NATIVE] = ROLE_TEXT,
+                                      [CODE_KERNEL] = ROLE_KERNEL,
+                                      [CODE_JIT] = ROLE_JIT,
                                       [CODE_INLINED] = ROLE_INLINED};
     return roles[function->kind];
 }
@@ -102,13 +108,16 @@ enum role role_of_function(const struct profile_function *function)
 static void draw_heading(const struct app *app, const struct pane *pane, struct columns columns)
 {
     const char *const names[] = {[COLUMN_TOTAL] = app->baseline ? "NOW" : words_heading(app->query),
-                                 [COLUMN_SELF] = "SELF", [COLUMN_PEAK] = "PEAK",
-                                 [COLUMN_BEFORE] = "BEFORE", [COLUMN_CHANGE] = "CHANGE"};
+                                 [COLUMN_SELF] = "SELF",
+                                 [COLUMN_PEAK] = "PEAK",
+                                 [COLUMN_BEFORE] = "BEFORE",
+                                 [COLUMN_CHANGE] = "CHANGE"};
     struct pen pen = pen_at(&app->terminal, HEADING_LINE);
     enum column sort = table_sort_column(app, pane);
     for (size_t i = 0; i + 1 < columns.count; i++) {
         enum column column = columns.list[i];
-        pen_fill(&pen, ROLE_HEADING, pen.column + width_of(column) - (int)strlen(names[column]) - 1);
+        pen_fill(&pen, ROLE_HEADING,
+                 pen.column + width_of(column) - (int)strlen(names[column]) - 1);
         pen_printf(&pen, ROLE_HEADING, "%s%s", column == sort ? "↓" : " ", names[column]);
     }
     if (columns.history)
@@ -129,9 +138,13 @@ static void draw_change(const struct app *app, struct pen *pen, const struct row
     snprintf(text, sizeof text, "%s%c%s", change.significant ? "" : "~", rose ? '+' : '-',
              words_value(unit, fabs(change.now - change.before)).text);
     pen_printf(pen, change.significant ? ROLE_TEXT : ROLE_DIM, "%*s%*s", width_of(COLUMN_BEFORE),
-               words_value(unit, change.before).text, NUMBER_WIDTH, words_value(unit, change.now).text);
-    pen_printf(pen, !change.significant ? ROLE_DIM : rose ? ROLE_WORSE : ROLE_BETTER, "%*s",
-               CHANGE_WIDTH, text);
+               words_value(unit, change.before).text, NUMBER_WIDTH,
+               words_value(unit, change.now).text);
+    pen_printf(pen,
+               !change.significant ? ROLE_DIM
+               : rose              ? ROLE_WORSE
+                                   : ROLE_BETTER,
+               "%*s", CHANGE_WIDTH, text);
 }
 
 static void draw_numbers(const struct app *app, struct pen *pen, const struct row *row,
@@ -161,8 +174,12 @@ static void draw_history(const struct app *app, struct pen *pen, const struct ro
     for (int i = 0; i < width; i++)
         highest = MAX(highest, values[i]);
     pen_text(pen, ROLE_TEXT, " ");
+    /* Reversed, bars would seem to hang from the top. */
+    bool selected = pen->selected;
+    pen->selected = false;
     for (int i = 0; i < width; i++)
         pen_text(pen, bursts ? ROLE_BURST : ROLE_HISTORY, pen_bar(values[i] / highest));
+    pen->selected = selected;
 }
 
 static void draw_label(struct app *app, struct pen *pen, const struct row *row, int indent)
@@ -176,7 +193,8 @@ static void draw_label(struct app *app, struct pen *pen, const struct row *row, 
     /* What leads up to the main name gives way to it. */
     int end = pen->end;
     pen->end = MAX(end - words_width(text + label.main), pen->column);
-    pen_printf(pen, label.main == label.text.size ? ROLE_DIM : ROLE_TEXT, "%.*s", (int)label.main, text);
+    pen_printf(pen, label.main == label.text.size ? ROLE_DIM : ROLE_TEXT, "%.*s", (int)label.main,
+               text);
     pen->end = end;
     pen_name(pen, search_matches(app, row->name) ? ROLE_MATCH : label.role, text + label.main);
     pen_fill(pen, ROLE_TEXT, pen->end);
