@@ -52,11 +52,11 @@ $(BUILD)/demo: tests/programs/demo.c | $(BUILD)/has-build-packages
 	@echo "  CC  $<"
 	$(Q)$(CC) -O2 -g -fomit-frame-pointer -pthread -D_GNU_SOURCE $< -lm -o $@
 
-run: ARGS ?= -- $(BUILD)/demo
 run: ## install what is missing, build, and profile the demo, or ARGS='-p 1234'
 	$(Q)$(PACKAGES) install build
 	$(Q)$(MAKE) $(JOBS) all $(BUILD)/demo >&2
-	$(Q)[ -t 1 ] || set -- -d 3; $(WITH_PERF) $(BUILD)/stacktop "$$@" $(ARGS)
+	$(Q)[ -t 1 ] || set -- -d 3 $(if $(ARGS),,--format text); \
+		$(WITH_PERF) $(BUILD)/stacktop "$$@" $(or $(ARGS),-- $(BUILD)/demo)
 
 help: ## this list; V=1 shows the commands, and WERROR=1 makes warnings errors
 	@sed -n 's/^\([a-z-]*\):.* ## /\1:/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \

@@ -41,7 +41,7 @@ if as_user make; then
 fi
 as_user make run >"$root/report"
 cat "$root/report"
-grep -q main "$root/report"
+grep -q 'Hot paths' "$root/report"
 as_user make test "$@"
 [ ! -e "$root/usr/sbin/policy-rc.d" ]
 if grep -lx -e postgres -e redis-server /proc/[0-9]*/comm; then

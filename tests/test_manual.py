@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import BUILD, ROOT, need, run, stacktop, wait_for
+from harness import BUILD, ROOT, need, run, stacktop
 
 pytestmark = pytest.mark.packaging
 
@@ -36,55 +36,47 @@ def test_page_has_the_formats():
     assert entries("FORMATS") == [f"{name} ({suffix})" for name, suffix in formats()]
 
 
+def test_page_has_the_keys():
+    actions = run(BUILD / "tests" / "tools" / "list_actions").stdout.splitlines()
+    assert len(actions) > 30 and entries("KEYS") == actions
+
+
 def test_page_renders_without_warnings():
     result = run(need("man"), "--warnings=w", "-l", PAGE, env={**os.environ, "LC_ALL": "C.UTF-8"})
     assert result.stderr == "" and "--trigger-function" in result.stdout
 
 
 SHELLS = {
-    "bash": ("bash --norc", "source /usr/share/bash-completion/bash_completion; "
-             f"source {COMPLETIONS}/stacktop.bash; PS1='> '"),
-    "zsh": ("zsh -f", f"ln -s {COMPLETIONS}/stacktop.zsh .zsh/_stacktop; fpath+=$PWD/.zsh; "
+    "bash": ("--norc", "source /usr/share/bash-completion/bash_completion; "
+             f"source {COMPLETIONS}/stacktop.bash; bind 'set show-all-if-ambiguous on'; PS1='> '"),
+    "zsh": ("-f", f"ln -s {COMPLETIONS}/stacktop.zsh .zsh/_stacktop; fpath+=$PWD/.zsh; "
             "autoload compinit; compinit -uD; PS1='> '"),
-    "fish": ("fish --private", f"source {COMPLETIONS}/stacktop.fish; "
+    "fish": ("--private", f"source {COMPLETIONS}/stacktop.fish; "
              "set fish_autosuggestion_enabled 0; function fish_prompt; echo '> '; end"),
 }
 
 
 @pytest.fixture(params=SHELLS)
-def shell(request, tmp_path):
+def shell(request, tmp_path, terminal):
     """shell(typed, wanted) types at the real shell's prompt, presses Tab, and awaits the screen."""
-    command, setup = SHELLS[request.param]
-    need("tmux", request.param)
+    flag, setup = SHELLS[request.param]
     if request.param == "bash" and not os.path.exists("/usr/share/bash-completion/bash_completion"):
         pytest.skip("bash-completion is not installed")
     (tmp_path / ".zsh").mkdir()
     (tmp_path / ".local/share/fish/generated_completions").mkdir(parents=True)
     (tmp_path / "saved.folded").touch()
-    tmux = ("tmux", "-S", tmp_path / ".tmux", "-f", "/dev/null")
-    run(*tmux, "new-session", "-d", "-x", 200, "-y", 100, "-c", tmp_path, f"exec {command}",
-        env={"PATH": f"{BUILD}:{os.environ['PATH']}", "HOME": str(tmp_path), "LANG": "C.UTF-8"})
-
-    def screen():
-        return run(*tmux, "capture-pane", "-p").stdout.strip()
+    screen = terminal(flag, program=need(request.param), size=(200, 100),
+                      env={"PATH": f"{BUILD}:{os.environ['PATH']}", "HOME": tmp_path})
 
     def enter(line):
-        run(*tmux, "send-keys", "C-u", f"{line}; clear", "Enter")
-        wait_for(lambda: screen() == ">", "the prompt")
+        screen.press("C-u", f"{line}; clear", "Enter").wait(r"\A>\s*\Z")
 
     def complete(typed, *wanted):
-        run(*tmux, "send-keys", typed, "Tab")
-        try:
-            wait_for(lambda: all(re.search(word, screen()) for word in wanted), wanted, 15)
-        except AssertionError as failure:
-            raise AssertionError(screen()) from failure
+        screen.press(typed, "Tab").wait(*wanted)
         enter("true")
 
-    try:
-        enter(setup + ("; bind 'set show-all-if-ambiguous on'" if request.param == "bash" else ""))
-        yield complete
-    finally:
-        run(*tmux, "kill-server")
+    enter(setup)
+    return complete
 
 
 def test_completion(shell):

@@ -2,7 +2,6 @@
 import os
 import re
 import shutil
-import subprocess
 
 import pytest
 
@@ -11,6 +10,7 @@ from harness import BUILD, ROOT, Stacks, need, need_root, run
 pytestmark = pytest.mark.packaging
 
 STATIC = BUILD / "static" / "stacktop"
+UTF8_LOCALE = "/usr/lib/locale/C.utf8"
 INSTALLED = {"bin/stacktop", "share/man/man1/stacktop.1", "share/zsh/site-functions/_stacktop",
              "share/bash-completion/completions/stacktop",
              "share/fish/vendor_completions.d/stacktop.fish"}
@@ -65,6 +65,17 @@ def bare_root(tmp_path, build):
 
 def test_static_file_needs_nothing_else(bare_root):
     assert_profiles(*bare_root, "/stacktop", "/split")
+
+
+@pytest.mark.parametrize("has_locale", [False, True])
+def test_static_file_draws_with_no_terminal_database(bare_root, tmp_path, terminal, has_locale):
+    if has_locale:
+        if not os.path.isdir(UTF8_LOCALE):
+            pytest.skip(f"there is no {UTF8_LOCALE}")
+        shutil.copytree(UTF8_LOCALE, f"{tmp_path}{UTF8_LOCALE}")
+    screen = terminal(*bare_root[1:], "/stacktop", "--", "/split", 60, program=bare_root[0])
+    assert screen.wait("CALL PATH", "sixty").isascii() != has_locale
+    assert screen.press("q").status() == 0
 
 
 def test_static_file_finds_users_without_the_name_service(bare_root, tmp_path):
@@ -140,6 +151,13 @@ def test_sudo_only_where_perf_events_are_refused(mocks, allowed):
 
 def test_run_without_a_terminal_reports_on_the_demo(mocks):
     environment = mocks(apt_get="exit 1", sudo="exit 1")
-    report = make("run", env=environment, stderr=subprocess.STDOUT, stdout=subprocess.PIPE,
-                  capture_output=False).stdout
-    assert "demo" in report and "main" in report and "samples" in report
+    report = make("run", env=environment).stdout
+    assert re.search(r"target +demo\n.*samples +[1-9]\d\d.*\nHot paths\n", report, re.S)
+
+
+def test_run_opens_the_screen(mocks, terminal):
+    path = mocks(apt_get="exit 1", sudo="exit 1")["PATH"]
+    screen = terminal("-C", ROOT, f"BUILD={BUILD}", "run", program="make",
+                      env={"PATH": path, "MAKEFLAGS": ""})
+    screen.wait("RUNNING", "demo", "CALL PATH")
+    assert screen.press("q").status() == 0
