@@ -69,8 +69,8 @@ def spawn():
 
     def start(*command, **options):
         options.setdefault("stdin", subprocess.DEVNULL)
-        started.append(subprocess.Popen([str(word) for word in command], start_new_session=True,
-                                        **options))
+        started.append(
+            subprocess.Popen([str(word) for word in command], start_new_session=True, **options))
         return started[-1]
 
     yield start
@@ -106,6 +106,7 @@ def terminal(public_folder, tmp_path):
 
 def pytest_unconfigure(config):
     stats = config.pluginmanager.get_plugin("terminalreporter").stats
-    passed, failed, errors, skipped = (
-        len(stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped"))
-    print(f"{passed} passed, {failed + errors} failed" + (f", {skipped} skipped" if skipped else ""))
+    passed, failed, errors, skipped = (len(stats.get(outcome, []))
+                                       for outcome in ("passed", "failed", "error", "skipped"))
+    print(f"{passed} passed, {failed + errors} failed" +
+          (f", {skipped} skipped" if skipped else ""))

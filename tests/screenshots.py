@@ -46,7 +46,8 @@ def draw_cell(draw, fonts, x, y, character, style):
 def save(terminal, name, *patterns):
     terminal.wait(*patterns)
     fonts = {bold: ImageFont.truetype(file, 16) for bold, file in FONTS.items()}
-    image = Image.new("RGB", (80 * CELL_WIDTH + 2 * MARGIN, 24 * CELL_HEIGHT + 2 * MARGIN), PALETTE[0])
+    image = Image.new("RGB", (80 * CELL_WIDTH + 2 * MARGIN, 24 * CELL_HEIGHT + 2 * MARGIN),
+                      PALETTE[0])
     draw, style = ImageDraw.Draw(image), {}
     text = terminal.tmux("capture-pane", "-p", "-e", "-N")
     for row, line in enumerate(text.splitlines()):
@@ -55,7 +56,8 @@ def save(terminal, name, *patterns):
             if not character:
                 restyle(style, codes)
                 continue
-            draw_cell(draw, fonts, MARGIN + column * CELL_WIDTH, MARGIN + row * CELL_HEIGHT, character, style)
+            draw_cell(draw, fonts, MARGIN + column * CELL_WIDTH, MARGIN + row * CELL_HEIGHT,
+                      character, style)
             column += 1
     (ROOT / "screenshots").mkdir(exist_ok=True)
     image.quantize(128).save(ROOT / "screenshots" / f"{name}.png", optimize=True)
@@ -68,9 +70,11 @@ def take(terminal):
     save(terminal.press("I", "2"), "functions", "FUNCTION")
     save(terminal.press("a"), "source", r"demo\.c")
     terminal.press("Escape").wait("FUNCTION")
-    for key, name, pattern in (("3", "flame", "serve"), ("4", "tasks", "PROCESS"), ("5", "timeline", "(?i)burst"),
+    for key, name, pattern in (("3", "flame", "serve"), ("4", "tasks", "PROCESS"), ("5", "timeline",
+                                                                                    "(?i)burst"),
                                ("6", "health", "(?i)throttled"), ("7", "output", "compaction"),
-                               ("!", "missing", "(?i)miss|nothing|whole"), ("?", "help", "this help")):
+                               ("!", "missing", "(?i)miss|nothing|whole"), ("?", "help",
+                                                                            "this help")):
         save(terminal.press(key), name, pattern)
     save(terminal.press("2", "/", *"run_query", "Enter", "c"), "callers", "handle_request")
 

@@ -17,8 +17,12 @@ def when_ready(probe, load):
 def redis_commands(folder):
     need("redis-server", "redis-benchmark")
     socket = shlex.quote(str(folder / "socket"))
-    return (["redis-server", "--port", 0, "--unixsocket", folder / "socket", "--save", "", "--dir", folder],
-            when_ready(f"[ -S {socket} ]", f"redis-benchmark -s {socket} -q -l -r 100000 -t set,get,lpush,lpop,zadd"))
+    return ([
+        "redis-server", "--port", 0, "--unixsocket", folder / "socket", "--save", "", "--dir",
+        folder
+    ],
+            when_ready(f"[ -S {socket} ]",
+                       f"redis-benchmark -s {socket} -q -l -r 100000 -t set,get,lpush,lpop,zadd"))
 
 
 def postgres_commands(folder):
@@ -30,8 +34,11 @@ def postgres_commands(folder):
     if os.geteuid() == 0:
         nobody = pwd.getpwnam("nobody")
         shutil.chown(folder, nobody.pw_uid)
-        become = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
-    run(*become, f"{programs}/initdb", "--no-sync", "-A", "trust", "-U", "test", folder / "data", cwd=folder)
+        become = [
+            "setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"
+        ]
+    run(*become, f"{programs}/initdb", "--no-sync", "-A", "trust", "-U", "test", folder / "data",
+        cwd=folder)
     bench = f"{programs}/pgbench -h {shlex.quote(str(folder))} -U test"
-    return ([*become, f"{programs}/postgres", "-D", folder / "data", "-k", folder, "-h", "", "-F"],
-            when_ready(f"{bench} -i -q postgres", f"{bench} -c 4 -T 3600 -P 1 postgres"))
+    return ([*become, f"{programs}/postgres", "-D", folder / "data", "-k", folder, "-h", "",
+             "-F"], when_ready(f"{bench} -i -q postgres", f"{bench} -c 4 -T 3600 -P 1 postgres"))

@@ -18,7 +18,8 @@ def own_mounts(script):
 @pytest.fixture
 def tracefs():
     """A prefix under which tracefs is mounted, without a change to the machine's own mounts."""
-    prefix = own_mounts("mountpoint -q /sys/kernel/tracing || mount -t tracefs nodev /sys/kernel/tracing")
+    prefix = own_mounts(
+        "mountpoint -q /sys/kernel/tracing || mount -t tracefs nodev /sys/kernel/tracing")
     if WRITE not in run(*prefix, STACKTOP, "--list-events").stdout.split():
         pytest.skip("this kernel has no system-call tracepoints")
     return prefix
@@ -28,11 +29,12 @@ def writes(stacks):
     return [stacks.having(name).total() for name in ("writes_700", "writes_300")]
 
 
-@pytest.mark.parametrize("options, expected", [
-    (["-c", 1], [700, 300]), ([], [700, 300]), (["--weight", "count"], [700, 3000]),
-    (["--filter", "count > 1"], [0, 300])])
+@pytest.mark.parametrize("options, expected", [(["-c", 1], [700, 300]), ([], [700, 300]),
+                                               (["--weight", "count"], [700, 3000]),
+                                               (["--filter", "count > 1"], [0, 300])])
 def test_writes_are_counted_exactly(tmp_path, build, tracefs, options, expected):
-    result = sample(tmp_path, "-e", WRITE, *options, "--", build("events.c"), "writes", prefix=tracefs)
+    result = sample(tmp_path, "-e", WRITE, *options, "--", build("events.c"), "writes",
+                    prefix=tracefs)
     assert writes(result.stacks) == expected and result.stats["lost"] == 0
 
 
@@ -61,9 +63,10 @@ def test_arguments_reach_the_trace_and_survive_a_raw_file(tmp_path, build, trace
 
 
 def test_tracepoints_in_perfs_own_file(tmp_path, build, tracefs):
-    run(*tracefs, need("perf"), "record", "-N", "-e", WRITE, "-m", "16M", "--call-graph", "dwarf", "-o",
-        tmp_path / "data", build("events.c"), "writes")
-    assert writes(Stacks.parse(stacktop("-i", tmp_path / "data", "--format", "folded").stdout)) == [700, 300]
+    run(*tracefs, need("perf"), "record", "-N", "-e", WRITE, "-m", "16M", "--call-graph", "dwarf",
+        "-o", tmp_path / "data", build("events.c"), "writes")
+    assert writes(Stacks.parse(stacktop("-i", tmp_path / "data", "--format",
+                                        "folded").stdout)) == [700, 300]
 
 
 @pytest.mark.parametrize("category", ["sched", "syscalls", "io", "net", "memory"])
@@ -71,11 +74,12 @@ def test_categories_open(tmp_path, tracefs, category):
     assert sample(tmp_path, "-e", category, "--", "true", prefix=tracefs).stats["lost"] == 0
 
 
-@pytest.mark.parametrize("options, complaint", [
-    (["-e", "syscalls:sys_enter_wirte"], WRITE), (["-e", "*:*"], "the limit is"),
-    (["-e", WRITE, "--weight", "size"], "no numeric field 'size'"),
-    (["-e", WRITE, "--filter", "size > 1"], "rejects the filter"),
-    (["-e", "page-faults", "--weight", "x"], "for tracepoints")])
+@pytest.mark.parametrize("options, complaint",
+                         [(["-e", "syscalls:sys_enter_wirte"], WRITE),
+                          (["-e", "*:*"], "the limit is"),
+                          (["-e", WRITE, "--weight", "size"], "no numeric field 'size'"),
+                          (["-e", WRITE, "--filter", "size > 1"], "rejects the filter"),
+                          (["-e", "page-faults", "--weight", "x"], "for tracepoints")])
 def test_mistakes(tracefs, options, complaint):
     assert complaint in run(*tracefs, STACKTOP, *options, "--", "true", status=1).stderr
 

@@ -23,15 +23,19 @@ def convert(path, **options):
 def script(path):
     """perf's samples, as counts of their user frames from main down."""
     text = run(need("perf"), "script", "--no-inline", "-F", "comm,ip,sym,dso", "-i", path).stdout
-    samples = [re.findall(r"^\s+\S+ (\S+) \((?!\[kernel)(.*)\)$", block, re.M)[::-1]
-               for block in text.strip().split("\n\n")]
-    return [tuple(name for name, module in frames if module.endswith("/split")) for frames in samples]
+    samples = [
+        re.findall(r"^\s+\S+ (\S+) \((?!\[kernel)(.*)\)$", block, re.M)[::-1]
+        for block in text.strip().split("\n\n")
+    ]
+    return [
+        tuple(name for name, module in frames if module.endswith("/split")) for frames in samples
+    ]
 
 
 def from_main(paths):
     own = {"main", "round_of_work", "sixty", "thirty", "ten"}
-    return collections.Counter(tuple(name for name in path if name in own)
-                               for path in paths if "main" in path)
+    return collections.Counter(
+        tuple(name for name in path if name in own) for path in paths if "main" in path)
 
 
 @pytest.mark.parametrize("form", ["file", "compressed", "pipe", "file on standard input"])
@@ -39,12 +43,16 @@ def from_main(paths):
 def test_perfs_own_file(tmp_path, build, graph, form):
     data = tmp_path / "perf.data"
     program = build("split.c", *(["-O0", "-fno-omit-frame-pointer"] if graph == "fp" else []))
-    recorded = run(need("perf"), "record", "-N", "-q", "-e", "cpu-clock", "-F", 999, "--call-graph", graph,
+    recorded = run(need("perf"), "record", "-N", "-q", "-e",
+                   "cpu-clock", "-F", 999, "--call-graph", graph,
                    *(["-z"] if form == "compressed" else []), "-o", "-" if form == "pipe" else data,
                    "--", "sh", "-c", f"{program} 0.2 >&2 & {program} 0.2 >&2; wait", text=False)
     if form == "pipe":
         data.write_bytes(recorded.stdout)
-    stacks, stats = convert(data, **({"input": data.read_bytes()} if "p" in form[0] or "input" in form else {}))
+    stacks, stats = convert(
+        data, **({
+            "input": data.read_bytes()
+        } if "p" in form[0] or "input" in form else {}))
     theirs = script(data)
     assert stats["samples"] == len(theirs) == stacks.total() > 200
     assert from_main(theirs) - from_main(stacks.elements()) == collections.Counter()
@@ -81,9 +89,10 @@ def test_waits_replay(tmp_path, build):
     assert Stacks.parse(replayed) == live.stacks and live.stacks.total() > 1e6
 
 
-@pytest.mark.parametrize("option, kept", [((), False), (("--with-args",), True)])
+@pytest.mark.parametrize("option, kept", [((), False), (("--with-args", ), True)])
 def test_arguments_are_saved_only_on_request(tmp_path, build, option, kept):
-    sample(tmp_path, *option, "--unwind", "fp", "--raw", tmp_path / "raw", "--", build("split.c"), 0.6, SECRET)
+    sample(tmp_path, *option, "--unwind", "fp", "--raw", tmp_path / "raw", "--", build("split.c"),
+           0.6, SECRET)
     assert (SECRET.encode() in (tmp_path / "raw").read_bytes()) == kept
 
 
@@ -111,6 +120,8 @@ def test_damage_never_crashes(raw):
     for _ in range(40):
         damaged = bytearray(whole)
         for _ in range(8):
-            damaged[generator.randrange(8, generator.choice([900, 4000, len(whole)]))] = generator.randrange(256)
+            damaged[generator.randrange(8,
+                                        generator.choice([900, 4000,
+                                                          len(whole)]))] = generator.randrange(256)
         path.write_bytes(damaged)
         assert stacktop("-i", path, status=None, errors="replace").returncode in (0, 1)

@@ -30,17 +30,21 @@ def branch_file(program, source, target):
     data += record(1, 2, struct.pack("<IIQQQ", 9, 9, BASE, 1 << 16, 0) + bytes(program) + b"\0")
     for time in range(1, 6):
         branches = [BASE + source, BASE + target, 1 | 7 << 4, BASE + target, BASE + source, 2]
-        data += record(9, 2, struct.pack("<QIIQQQ6Q", BASE + target, 9, 9, time * 10**6, 1000, 2,
-                                         *branches))
+        data += record(
+            9, 2, struct.pack("<QIIQQQ6Q", BASE + target, 9, 9, time * 10**6, 1000, 2, *branches))
     return data
 
 
 def test_branches_reach_the_trace(tmp_path, build):
     program = build("split.c")
-    symbols = {line.split()[-1]: line.split()[0] for line in run(need("nm"), program).stdout.splitlines()}
+    symbols = {
+        line.split()[-1]: line.split()[0]
+        for line in run(need("nm"), program).stdout.splitlines()
+    }
     (tmp_path / "data").write_bytes(
         branch_file(program, int(symbols["round_of_work"], 16), int(symbols["sixty"], 16)))
-    stacktop("-i", tmp_path / "data", "-o", tmp_path / "out.trace.json", "-o", tmp_path / "out.folded")
+    stacktop("-i", tmp_path / "data", "-o", tmp_path / "out.trace.json", "-o",
+             tmp_path / "out.folded")
     assert Stacks.parse((tmp_path / "out.folded").read_text()).having("sixty").total() == 5000
     records = json.loads((tmp_path / "out.trace.json").read_text())["lastBranch"]["records"]
     assert [len(each["branches"]) for each in records] == [2] * 5

@@ -15,9 +15,12 @@ QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 def assert_whole_and_named(result, function):
     stats, stacks = result.stats, result.stacks
-    assert stats["samples"] > 200 and stats["complete"] / stats["samples"] >= 0.99, stats["incomplete"]
+    assert stats["samples"] > 200 and stats["complete"] / stats["samples"] >= 0.99, stats[
+        "incomplete"]
     assert stacks.having(function).total() > stats["samples"] / 5
-    assert not [name for path in stacks for name in path if re.fullmatch(r"(0x)?[0-9a-f]{5,}", name)]
+    assert not [
+        name for path in stacks for name in path if re.fullmatch(r"(0x)?[0-9a-f]{5,}", name)
+    ]
 
 
 @pytest.fixture

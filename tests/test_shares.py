@@ -53,15 +53,16 @@ def test_short_processes_add_up(tmp_path, build, count, seconds):
     result = sample(tmp_path, "--", program, "storm", count, seconds, brief)
     assert_accounted(result)
     assert {path[0] for path in result.stacks} <= {"lifecycle", "brief"}
-    assert result.stacks.where(lambda path: path[0] == "brief").total() > 0.7 * result.stacks.total()
+    assert result.stacks.where(
+        lambda path: path[0] == "brief").total() > 0.7 * result.stacks.total()
     if seconds > PERIOD:
         assert result.stacks.where(lambda path: path[-2:] == ("main", "brief")).total() > count * 5
 
 
 def test_short_processes_add_up_unprivileged(stranger_folder, build):
     program = build("lifecycle.c")
-    assert_accounted(sample(stranger_folder, "--", program, "storm", 1000, 0.0005, program,
-                            user=NOBODY))
+    assert_accounted(
+        sample(stranger_folder, "--", program, "storm", 1000, 0.0005, program, user=NOBODY))
 
 
 def test_budget_lowers_the_rate_and_keeps_the_weights(tmp_path, build, spawn):
@@ -75,5 +76,6 @@ def test_budget_lowers_the_rate_and_keeps_the_weights(tmp_path, build, spawn):
 
 
 def test_explicit_rate_is_kept(tmp_path, build):
-    stats = sample(tmp_path, "-F", 499, "--budget", 0.001, "-d", 3.3, "--", build("split.c"), 9).stats
+    stats = sample(tmp_path, "-F", 499, "--budget", 0.001, "-d", 3.3, "--", build("split.c"),
+                   9).stats
     assert stats["rate"] == stats["full_rate"] == 499

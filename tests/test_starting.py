@@ -12,13 +12,25 @@ from sampling import NOBODY, Run, as_user, await_cpu, sample, start_ready
 
 
 @pytest.mark.parametrize("arguments, complaint", [
-    (["--no-such"], "no option"), (["-Z"], "no option -Z"), (["-p"], "missing"),
-    (["-p", "x"], "whole number"), (["-p", "-4"], "whole number"), (["-p", ","], "empty"),
-    (["-F", "0"], "whole number"), (["-d", "nan"], "seconds"), (["-d", "-1"], "seconds"),
-    (["-o", "x.unknown"], ".folded"), (["--format", "x"], "folded"), (["sleep"], "put --"),
-    (["--stack-size", "1M"], "size"), (["--unwind", "x"], "auto"), (["--filter", "x"], "follow"),
-    (["-F", "9", "-c", "9", "--", "true"], "either"), (["-p", "1", "--", "true"], "either"),
-    (["-i", "x", "-F", "9"], "saved profile"), (["--off-cpu", "--wall", "--", "true"], "either"),
+    (["--no-such"], "no option"),
+    (["-Z"], "no option -Z"),
+    (["-p"], "missing"),
+    (["-p", "x"], "whole number"),
+    (["-p", "-4"], "whole number"),
+    (["-p", ","], "empty"),
+    (["-F", "0"], "whole number"),
+    (["-d", "nan"], "seconds"),
+    (["-d", "-1"], "seconds"),
+    (["-o", "x.unknown"], ".folded"),
+    (["--format", "x"], "folded"),
+    (["sleep"], "put --"),
+    (["--stack-size", "1M"], "size"),
+    (["--unwind", "x"], "auto"),
+    (["--filter", "x"], "follow"),
+    (["-F", "9", "-c", "9", "--", "true"], "either"),
+    (["-p", "1", "--", "true"], "either"),
+    (["-i", "x", "-F", "9"], "saved profile"),
+    (["--off-cpu", "--wall", "--", "true"], "either"),
     (["-o", "-", "--stats", "-", "--", "true"], "only one"),
     (["-o", "x.txt", "--format", "folded", "--", "true"], "before"),
 ])
@@ -27,9 +39,12 @@ def test_bad_usage(arguments, complaint):
 
 
 @pytest.mark.parametrize("arguments, complaint", [
-    (["-p", 2**22 + 1], "no process"), (["-u", "no-such-user", "--", "true"], "no user"),
-    (["--cgroup", "no-such", "--", "true"], "no cgroup"), (["-C", "1000", "--", "true"], "online"),
-    (["-C", "3-1", "--", "true"], "list of CPUs"), (["-i", "/no/such"], "No such file"),
+    (["-p", 2**22 + 1], "no process"),
+    (["-u", "no-such-user", "--", "true"], "no user"),
+    (["--cgroup", "no-such", "--", "true"], "no cgroup"),
+    (["-C", "1000", "--", "true"], "online"),
+    (["-C", "3-1", "--", "true"], "list of CPUs"),
+    (["-i", "/no/such"], "No such file"),
     (["-e", "page-fualts", "--", "true"], "nearest are page-faults"),
 ])
 def test_failure(arguments, complaint):
@@ -38,19 +53,21 @@ def test_failure(arguments, complaint):
 
 @pytest.mark.parametrize("option", ["-o", "--stats", "--raw"])
 def test_paths_are_checked_before_the_command_runs(tmp_path, option):
-    result = stacktop(option, tmp_path / "missing" / "x.txt", "--", "touch", tmp_path / "ran", status=1)
+    result = stacktop(option, tmp_path / "missing" / "x.txt", "--", "touch", tmp_path / "ran",
+                      status=1)
     assert "No such file" in result.stderr and not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("command, status", [
-    (["sh", "-c", "exit 7"], 7), (["sh", "-c", "kill -9 $$"], 137), (["no-such-program"], 127),
-    (["/etc/passwd"], 126)])
+@pytest.mark.parametrize("command, status", [(["sh", "-c", "exit 7"], 7),
+                                             (["sh", "-c", "kill -9 $$"], 137),
+                                             (["no-such-program"], 127), (["/etc/passwd"], 126)])
 def test_command_passes_on_its_status(command, status):
     stacktop("--", *command, status=status)
 
 
 def test_command_keeps_its_streams_and_signals():
-    result = stacktop("-b", "--", "sh", "-c", "cat; exec grep ^SigBlk /proc/self/status", input="in\n")
+    result = stacktop("-b", "--", "sh", "-c", "cat; exec grep ^SigBlk /proc/self/status",
+                      input="in\n")
     assert result.stdout == "in\nSigBlk:\t0000000000000000\n"
     assert "samples" in result.stderr
 
@@ -116,8 +133,9 @@ def test_two_instances_with_no_locked_memory(stranger_folder, build, spawn):
         folder = stranger_folder / name
         folder.mkdir()
         os.chown(folder, NOBODY, NOBODY)
-        runs.append(Run(folder, "-p", target.pid, user=NOBODY,
-                        prefix=("prlimit", "--memlock=0")).start(spawn))
+        runs.append(
+            Run(folder, "-p", target.pid, user=NOBODY,
+                prefix=("prlimit", "--memlock=0")).start(spawn))
     await_cpu(target.pid, 0.5)
     for each in runs:
         each.wait(interrupt=True)

@@ -22,7 +22,8 @@ def processes(stacks):
 
 
 def test_fork_exec_and_dlopen_between_cpus(tmp_path, build):
-    first, second = (build("plugin.c", *SHARED, f"-DNAME={name}_work") for name in ("first", "second"))
+    first, second = (build("plugin.c", *SHARED, f"-DNAME={name}_work")
+                     for name in ("first", "second"))
     stacks = sample(tmp_path, "--", build("lifecycle.c"), "hopping", first, second,
                     build("split.c"), 0.1).stacks
     for function, seconds in (("first_work", 0.05), ("second_work", 0.15), ("forked_work", 0.1),
@@ -80,7 +81,7 @@ def test_threads_born_during_attach_count_once(tmp_path, build, spawn):
 
 def test_one_thread(tmp_path, build, spawn):
     target = start_ready(spawn, build("lifecycle.c"), "crowd", 1)
-    (idle,) = set(os.listdir(f"/proc/{target.pid}/task")) - {str(target.pid)}
+    (idle, ) = set(os.listdir(f"/proc/{target.pid}/task")) - {str(target.pid)}
     assert sample(tmp_path, "-t", idle, "-d", 0.3).stacks.total() == 0
     assert sample(tmp_path, "-t", target.pid, "-d", 0.3).stacks.share("thread_work") > 0.9
     assert f"-t {idle}" in stacktop("-b", "-p", idle, status=1).stderr
@@ -110,8 +111,9 @@ def test_2000_threads_through_cpu_wide_events(tmp_path, build):
     script = ('"$1" crowd 2000 > ready & "$2" 100 > /dev/null & '
               'until [ -s ready ]; do sleep 0.05; done; shift 2; '
               'prlimit --nofile=1024 "$@" -d 1 -p $(pgrep -x lifecycle)')
-    result = sample(tmp_path, prefix=own_namespace("sh", "-c", script, "sh", build("lifecycle.c"),
-                                                   build("split.c")))
+    result = sample(
+        tmp_path, prefix=own_namespace("sh", "-c", script, "sh", build("lifecycle.c"),
+                                       build("split.c")))
     assert processes(result.stacks) == {"lifecycle"}
     assert result.stacks.share("thread_work") > 0.9 and "busiest" not in result.stderr
 
@@ -146,8 +148,9 @@ def test_whole_machine_inside_a_pid_namespace(tmp_path, build, spawn):
     assert "lifecycle" not in processes(stacks) and outsider.poll() is None
 
 
-@pytest.mark.parametrize("option, expected", [
-    (("--name", "split"), {"split"}), (("-u", "nobody"), {"shapes", "setpriv", "stacktop-names"})])
+@pytest.mark.parametrize("option, expected",
+                         [(("--name", "split"), {"split"}),
+                          (("-u", "nobody"), {"shapes", "setpriv", "stacktop-names"})])
 def test_name_and_user_filter_the_machine(tmp_path, build, option, expected):
     script = (f'while :; do {build("split.c")} 0.2 > /dev/null; setpriv --reuid {NOBODY} '
               f'{build("shapes.c")} chain; done & "$@" -d 2')

@@ -14,7 +14,8 @@ def ending(stacks, function, label):
 @pytest.mark.parametrize("attach", [False, True])
 def test_lock_against_sleep(tmp_path, build, spawn, attach):
     need_kernel_samples()
-    target = ("-p", start_ready(spawn, build("waits.c")).pid) if attach else ("--", build("waits.c"))
+    target = ("-p", start_ready(spawn, build("waits.c")).pid) if attach else ("--",
+                                                                              build("waits.c"))
     result = sample(tmp_path, "--off-cpu", "-d", 2, *target)
     stacks = result.stacks
     lock = ending(stacks, "take_lock", "[blocked: lock]")
@@ -27,12 +28,15 @@ def test_lock_against_sleep(tmp_path, build, spawn, attach):
 
 
 def test_running_plus_waiting_is_the_elapsed_time(tmp_path, build, spawn):
-    targets = [start_ready(spawn, *command) for command in
-               ([build("waits.c")], [build("split.c"), 100], [build("split.c"), 100],
-                [build("split.c"), 100])]
-    stats = sample(tmp_path, "--wall", "-d", 2, "-o", tmp_path / "wall.stacktop",
-                   "-p", ",".join(str(target.pid) for target in targets)).stats
-    threads = json.loads(run(BUILD / "tests" / "tools" / "thread_times", tmp_path / "wall.stacktop").stdout)
+    targets = [
+        start_ready(spawn, *command)
+        for command in ([build("waits.c")], [build("split.c"), 100], [build("split.c"), 100],
+                        [build("split.c"), 100])
+    ]
+    stats = sample(tmp_path, "--wall", "-d", 2, "-o", tmp_path / "wall.stacktop", "-p",
+                   ",".join(str(target.pid) for target in targets)).stats
+    threads = json.loads(
+        run(BUILD / "tests" / "tools" / "thread_times", tmp_path / "wall.stacktop").stdout)
     assert len(threads) == 25 + 3
     for thread in threads:
         waiting = thread["runnable"] + thread["blocked"]

@@ -16,13 +16,14 @@ def to_folded(name, folder):
     data, folded, raw = folder / "perf.data", folder / "out.folded", folder / "raw.data"
     with running(name) as (pid, _):
         ours = cpu_of(STACKTOP, "-F", RATE, "-d", DURATION, "-o", folded, "-p", pid)
-        record = cpu_of("perf", "record", "-N", "-e", "cpu-clock", "-F", RATE, "-m", "4M", "--call-graph",
-                        "dwarf,65528", "-o", data, "-p", pid, "--", "sleep", DURATION)
+        record = cpu_of("perf", "record", "-N", "-e", "cpu-clock", "-F", RATE, "-m", "4M",
+                        "--call-graph", "dwarf,65528", "-o", data, "-p", pid, "--", "sleep",
+                        DURATION)
         cpu_of(STACKTOP, "-d", DURATION / 4, "--raw", raw, "-p", pid)
     script = cpu_of("perf", "script", "--no-inline", "-i", data)
     yield f"{name}: process to folded stacks", ours, "perf record and script", record + script, "CPU s"
-    yield (f"{name}: perf.data to folded stacks", cpu_of(STACKTOP, "-i", data, "-o", folded),
-           "perf script", script, "CPU s")
+    yield (f"{name}: perf.data to folded stacks", cpu_of(STACKTOP, "-i", data, "-o",
+                                                         folded), "perf script", script, "CPU s")
     passes = harness.run(TOOLS / "compare_unwinders", raw).stdout.splitlines()
     for what, line in zip(("while learning", "once learned"), passes):
         figures = json.loads(line)
@@ -34,7 +35,8 @@ def large_machine(raw):
     figures = json.loads(harness.run(TOOLS / "many_cpus", raw, 128, 10).stdout)
     assert figures["samples"] == figures["offered"]
     yield "128 CPUs: own CPU", 10 * figures["cpu_seconds"], "", None, "% of a core"
-    yield "128 CPUs: one core saturates at", figures["samples"] / figures["cpu_seconds"], "", None, "samples/s"
+    yield "128 CPUs: one core saturates at", figures["samples"] / figures[
+        "cpu_seconds"], "", None, "samples/s"
     yield "128 CPUs: rings", figures["ring_bytes"] / 2**20, "", None, "MiB"
 
 

@@ -41,7 +41,8 @@ def beside_perf(name, stats_path):
 
 def beside_perf_dwarf(name, cpu, shown):
     """perf's header gives the samples that it has taken in, and those that it lost or dropped."""
-    with running(name) as (pid, group), perf_top(name, pid, group, "--call-graph", "dwarf") as screen:
+    with running(name) as (pid, group), perf_top(name, pid, group, "--call-graph",
+                                                 "dwarf") as screen:
         before = group.cpu()
         their_cpu, _ = cost(screen)
         expected = (group.cpu() - before) * RATE
@@ -56,15 +57,18 @@ def beside_perf_dwarf(name, cpu, shown):
 
 def first_rows():
     with running("python3") as (pid, group):
+
         def median(make, runs):
             times = []
             for _ in range(runs):
                 with make() as screen:
-                    times.append(1000 * screen.watch(20, until="_PyEval_EvalFrame|Py_RunMain|PyRun_"))
+                    times.append(1000 *
+                                 screen.watch(20, until="_PyEval_EvalFrame|Py_RunMain|PyRun_"))
             return statistics.median(times)
 
-        return ("time to the first named rows", median(lambda: Screen(STACKTOP, "-F", RATE, "-p", pid), 7),
-                "perf top", median(lambda: perf_top("python3", pid, group), 3), "ms")
+        return ("time to the first named rows",
+                median(lambda: Screen(STACKTOP, "-F", RATE, "-p", pid),
+                       7), "perf top", median(lambda: perf_top("python3", pid, group), 3), "ms")
 
 
 def resting():
@@ -74,7 +78,8 @@ def resting():
             screen.type(key)
             start, before = screen.watch(2), screen.cpu()
             elapsed = screen.watch(SECONDS / 2) - start
-            yield f"own CPU {what}", 100 * (screen.cpu() - before) / elapsed, "", None, "% of a core"
+            yield f"own CPU {what}", 100 * (screen.cpu() -
+                                            before) / elapsed, "", None, "% of a core"
 
 
 def run():

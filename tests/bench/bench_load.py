@@ -15,7 +15,8 @@ def fast_and_deep(folder):
     program, stats_path = folder / "shapes", folder / "stats.json"
     harness.run("gcc", "-O2", "-D_GNU_SOURCE", harness.PROGRAMS / "shapes.c", "-o", program)
     busy = f"{program}{' hundred' * 1000}"
-    with Screen(STACKTOP, "-F", 10000, "--stats", stats_path, "--", "sh", "-c", f"{busy} & {busy}") as screen:
+    with Screen(STACKTOP, "-F", 10000, "--stats", stats_path, "--", "sh", "-c",
+                f"{busy} & {busy}") as screen:
         screen.watch(2)
         delays = []
         for _ in range(int(SECONDS)):
@@ -28,7 +29,8 @@ def fast_and_deep(folder):
     what = "2 CPUs at 10 kHz, 100 frames"
     yield f"{what}: taken", stats["samples"] / stats["seconds"], "", None, "samples/s"
     yield f"{what}: lost", stats["lost"], "", None, "samples"
-    yield f"{what}: own CPU", 100 * stats["self_cpu_seconds"] / stats["seconds"], "", None, "% of a core"
+    yield f"{what}: own CPU", 100 * stats["self_cpu_seconds"] / stats[
+        "seconds"], "", None, "% of a core"
     yield f"{what}: slowest key", 1000 * max(delays), "", None, "ms"
 
 
@@ -41,4 +43,5 @@ def run():
             screen.type(str(key))
             start, before = screen.watch(0.2), screen.cpu()
             elapsed = screen.watch(SECONDS / 5) - start
-            yield f"python3: own CPU in {view}", 100 * (screen.cpu() - before) / elapsed, "", None, "% of a core"
+            yield f"python3: own CPU in {view}", 100 * (screen.cpu() -
+                                                        before) / elapsed, "", None, "% of a core"

@@ -8,14 +8,17 @@ from harness import STACKTOP
 from rig import RATE
 
 ROUNDS = 5
-TRACEFS = ("unshare", "--mount", "sh", "-c",
-           'mountpoint -q /sys/kernel/tracing || mount -t tracefs nodev /sys/kernel/tracing; exec "$@"', "sh")
+TRACEFS = (
+    "unshare", "--mount", "sh", "-c",
+    'mountpoint -q /sys/kernel/tracing || mount -t tracefs nodev /sys/kernel/tracing; exec "$@"',
+    "sh")
 CLOCK = ("-e", f"cpu-clock/freq={RATE}/")
 WRITE = "syscalls:sys_enter_write"
 # The work, then stacktop's options, perf's, and the size of the stack copy.
 MODES = {
     "CPU time": ("compute", ("-F", RATE), CLOCK, 65528),
-    "wall time": ("switch", ("-F", RATE, "--wall"), (*CLOCK, "-e", "context-switches/period=1/", "--switch-events"), 65528),
+    "wall time": ("switch", ("-F", RATE, "--wall"), (*CLOCK, "-e", "context-switches/period=1/",
+                                                     "--switch-events"), 65528),
     "page faults": ("fault", ("-e", "page-faults"), ("-e", "page-faults", "-c", 1), 32768),
     "a tracepoint": ("write", ("-e", WRITE), ("-e", WRITE, "-c", 1), 32768),
 }
@@ -25,12 +28,16 @@ def run():
     with tempfile.TemporaryDirectory() as name:
         folder = pathlib.Path(name)
         program = folder / "paced"
-        harness.run("gcc", "-O2", "-pthread", "-D_GNU_SOURCE", harness.PROGRAMS / "paced.c", "-o", program)
+        harness.run("gcc", "-O2", "-pthread", "-D_GNU_SOURCE", harness.PROGRAMS / "paced.c", "-o",
+                    program)
         for mode, (work, ours, theirs, copy) in MODES.items():
             profilers = [(), (STACKTOP, *ours, "-o", folder / "out.folded", "--"),
-                         ("perf", "record", "-N", "-m", "32M", *theirs, "--call-graph", f"dwarf,{copy}", "-o", "/dev/null", "--")]
-            rounds = [[float(harness.run(*TRACEFS, *profiler, program, work).stdout) for profiler in profilers]
-                      for _ in range(ROUNDS)]
+                         ("perf", "record", "-N", "-m", "32M", *theirs, "--call-graph",
+                          f"dwarf,{copy}", "-o", "/dev/null", "--")]
+            rounds = [[
+                float(harness.run(*TRACEFS, *profiler, program, work).stdout)
+                for profiler in profilers
+            ] for _ in range(ROUNDS)]
             alone, with_ours, with_theirs = (statistics.median(times) for times in zip(*rounds))
             yield (f"target's slowdown: {mode}", 100 * (with_ours / alone - 1), "perf record",
                    100 * (with_theirs / alone - 1), "%")

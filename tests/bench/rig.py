@@ -21,7 +21,6 @@ ESCAPES = re.compile(rb"\x1b(\[[0-9;?]*[A-Za-z]|[()][0-9A-Z])")
 
 class Group:
     """A cgroup. Leaving it ends what was started in it."""
-
     def __enter__(self):
         root = harness.run("findmnt", "-nf", "-t", "cgroup2", "-o", "TARGET").stdout.strip()
         self.path = pathlib.Path(tempfile.mkdtemp(prefix="stacktop-bench-", dir=root))
@@ -44,8 +43,9 @@ class Group:
 
         for stream in ("stdin", "stdout", "stderr"):
             options.setdefault(stream, subprocess.DEVNULL)
-        self.started.append(subprocess.Popen([str(word) for word in command], preexec_fn=enter,
-                                             start_new_session=True, **options))
+        self.started.append(
+            subprocess.Popen([str(word) for word in command], preexec_fn=enter,
+                             start_new_session=True, **options))
         return self.started[-1]
 
     def cpu(self):
@@ -66,7 +66,6 @@ class Group:
 
 class Screen(Group):
     """A program on an 80x24 terminal whose output is read and not drawn."""
-
     def __init__(self, *command):
         self.command = command
 
@@ -74,8 +73,12 @@ class Screen(Group):
         super().__enter__()
         self.master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
-        environment = {**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8",
-                       "XDG_CONFIG_HOME": "/nonexistent", "DEBUGINFOD_URLS": ""}
+        environment = {
+            **os.environ, "TERM": "xterm-256color",
+            "LC_ALL": "C.UTF-8",
+            "XDG_CONFIG_HOME": "/nonexistent",
+            "DEBUGINFOD_URLS": ""
+        }
         self.process = self.start(*self.command, stdin=slave, stdout=slave, stderr=slave,
                                   env=environment,
                                   before=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))

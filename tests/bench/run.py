@@ -18,9 +18,11 @@ def main(names):
     print("| measure | stacktop | peer | its figure | ratio |\n|---|---|---|---|---|")
     for name in names or sorted(path.stem[len("bench_"):] for path in HERE.glob("bench_*.py")):
         for measure, ours, peer, theirs, unit in importlib.import_module(f"bench_{name}").run():
-            comparison = ("", "", "") if theirs is None else (
-                peer, figure(theirs), f"{ours / theirs:.3f}" if theirs else "")
-            print("|", " | ".join((measure, f"{figure(ours)} {unit}".strip(), *comparison)), "|", flush=True)
+            comparison = ("", "",
+                          "") if theirs is None else (peer, figure(theirs),
+                                                      f"{ours / theirs:.3f}" if theirs else "")
+            print("|", " | ".join((measure, f"{figure(ours)} {unit}".strip(), *comparison)), "|",
+                  flush=True)
 
 
 if __name__ == "__main__":

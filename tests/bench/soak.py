@@ -21,7 +21,9 @@ from rig import Group, Screen  # noqa: E402
 from sampling import WORKLOADS  # noqa: E402
 
 MINUTES = int(os.environ.get("SOAK_MINUTES", 20))
-KEYS = [*"123456\tjjjkkhlgG+-*\r\rucaIiKHwb[]<>xTz!?nNyo", "\x1b", "\x1b", "/Py\r", "\\a\r", "ss", "r"]
+KEYS = [
+    *"123456\tjjjkkhlgG+-*\r\rucaIiKHwb[]<>xTz!?nNyo", "\x1b", "\x1b", "/Py\r", "\\a\r", "ss", "r"
+]
 STORM = (f"while :; do /usr/bin/python3 {WORKLOADS / 'busy.py'} 0.2; "
          "for i in 1 2 3 4 5 6 7 8 9; do ls -l /usr/bin | sort | wc; /bin/true; done; done")
 
@@ -37,7 +39,8 @@ def abuse(screen, quiet, generator):
         assert screen.process.poll() is None, screen.text()
         screen.type(generator.choice(KEYS))
         if generator.random() < 0.05:
-            size = generator.choice([(24, 80), (1, 1), (generator.randint(2, 70), generator.randint(2, 250))])
+            size = generator.choice([(24, 80), (1, 1),
+                                     (generator.randint(2, 70), generator.randint(2, 250))])
             fcntl.ioctl(screen.master, termios.TIOCSWINSZ, struct.pack("4H", *size, 0, 0))
 
 
@@ -61,9 +64,11 @@ def main(folder):
             for minute in range(1, MINUTES + 1):
                 before, target_before = quiet.cpu(), group.cpu()
                 abuse(screen, quiet, generator)
-                history.append((resident(screen), len(os.listdir(f"/proc/{screen.process.pid}/fd")), resident(quiet)))
-                print(f"{minute:6} {history[-1][0]:5.0f} {history[-1][1]:12} | {history[-1][2]:15.0f} "
-                      f"{quiet.cpu() - before:6.2f} {group.cpu() - target_before:15.1f}", flush=True)
+                history.append((resident(screen), len(os.listdir(f"/proc/{screen.process.pid}/fd")),
+                                resident(quiet)))
+                print(
+                    f"{minute:6} {history[-1][0]:5.0f} {history[-1][1]:12} | {history[-1][2]:15.0f} "
+                    f"{quiet.cpu() - before:6.2f} {group.cpu() - target_before:15.1f}", flush=True)
             assert screen.quit() == quiet.quit() == 0
     check_counts(folder / "abused")
     check_counts(folder / "quiet")
