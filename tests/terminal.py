@@ -9,7 +9,7 @@ from harness import need, run, wait_for
 # The shell outlives the program, to note its status and the terminal's modes and keep the screen.
 SCRIPT = """trap : INT HUP; ulimit -c 0; stty -g >"$0/modes"
 sh -c 'echo $$ >"$0/pid"; exec "$@"' "$0" "$@"
-status=$?; stty -g >>"$0/modes"; echo $status >"$0/status"; trap - HUP; read -r line"""
+status=$?; stty -g >>"$0/modes"; echo $status >"$0/status"; trap - HUP; exec cat"""
 
 
 class Terminal:
@@ -53,6 +53,10 @@ class Terminal:
 
     def click(self, line, column, button=0):
         """Lines and columns count from 0. Button 2 is the right one; 64 and 65 are the wheel."""
+        if self.state("mouse_sgr_flag") == "0":
+            place = bytes([33 + column, 33 + line])
+            return self.press_bytes(b"\033[M" + bytes([32 + button]) + place +
+                                    (b"\033[M#" + place if button < 64 else b""))
         report = f"\033[<{button};{column + 1};{line + 1}"
         return self.type(report + "M" + (report + "m" if button < 64 else ""))
 

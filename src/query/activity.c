@@ -2,6 +2,8 @@
 #include "state.h"
 
 enum { STRIDE = 32 };
+/* A wait that goes on is cut into samples no longer than this. */
+#define LONGEST_CUT (400 * MILLISECOND)
 
 static bool depends_on_stacks(const struct selection *selection)
 {
@@ -33,6 +35,21 @@ static uint64_t sum_before(struct query *query, size_t index)
     return running->sums.items[step] + sum_range(query, running->first + step * STRIDE, index);
 }
 
+/* What lies before `time` of the waits that end after it. `first` is the next sample. */
+static uint64_t overhang(const struct query *query, size_t first, uint64_t time)
+{
+    uint64_t sum = 0;
+    if (query->selection.measure == MEASURE_CPU)
+        return 0;
+    for (size_t i = first, last = profile_seek(query->profile, time + LONGEST_CUT); i < last; i++) {
+        const struct sample *sample = profile_sample(query->profile, i);
+        if (sample->weight > sample->time - time && sample->weight <= LONGEST_CUT &&
+            sample->state != STATE_RUNNING && sum_range(query, i, i + 1))
+            sum += sample->weight - (sample->time - time);
+    }
+    return sum;
+}
+
 double query_activity(struct query *query, uint64_t from, uint64_t to)
 {
     struct running_sums *running = &query->running;
@@ -48,10 +65,11 @@ double query_activity(struct query *query, uint64_t from, uint64_t to)
         ARRAY_PUSH(&running->sums, 0);
     }
     if (depends_on_stacks(&query->selection)) {
-        paths_index(query->paths, running->first, last);
+        paths_index(query->paths, running->first, profile_seek(query->profile, to + LONGEST_CUT));
         marks_extend(query);
     }
-    uint64_t weight = sum_before(query, last) - sum_before(query, first);
+    uint64_t weight = sum_before(query, last) - sum_before(query, first) +
+                      overhang(query, last, to) - overhang(query, first, from);
     return (double)weight * (query_unit(query) == UNIT_PERCENT ? 100 : (double)SECOND) /
            (double)duration;
 }

@@ -50,7 +50,7 @@ static bool chain_must_end(const struct layout *layout, const struct outline *ou
 {
     const struct outline_node *tail = node_at(outline, id);
     if (!tail->child_count || !id || tail->is_task ||
-        node_at(outline, tail->first_child)->is_task ||
+        (node_at(outline, tail->first_child)->is_task && !outline_is_upward(outline)) ||
         (outline->kind == OUTLINE_INVERTED && !tail->parent) ||
         flags_of(&layout->folds, outline, id) & FOLD_SPELLED)
         return true;

@@ -66,6 +66,7 @@ struct pane {
     ARRAY(struct row) rows;
     size_t cursor, top;
     uint64_t cursor_key; /* 0 until the reader has moved */
+    uint64_t found_key;  /* a search's match, which ends its chain while the cursor is on it */
     struct map order;    /* each row's last position, for holding rows still */
 
     struct subject subject; /* of Callers and Source */

@@ -82,6 +82,8 @@ static bool apply(struct parse *parse, const char *section, const char *name, co
     if (parse->theme)
         return !strcmp(section, "theme") ? theme_set(parse->theme, name, value, parse->error)
                                          : FAIL(parse->error, "'%s' is not under [theme]", name);
+    if (!strcmp(section, "defaults") && !strcmp(name, "theme"))
+        return ui_config_set_theme(parse->config, value, parse->error);
     if (!strcmp(section, "defaults"))
         return parse->handler(parse->context, name, value, parse->error);
     if (!strcmp(section, "keys"))

@@ -55,7 +55,9 @@ void member_describe(const struct app *app, const struct roster *roster,
         add_command(command, width - words_width(buffer_text(text) + start), text);
     else
         buffer_add_text(text, name);
-    buffer_add_text(text, member->exited ? " (exited)" : "");
+    static const char exited[] = " (exited)";
+    if (member->exited && words_width(buffer_text(text) + start) + words_width(exited) <= width)
+        buffer_add_text(text, exited);
 }
 
 static struct row row_of(const struct app *app, const struct roster_entry *entry, uint32_t item,

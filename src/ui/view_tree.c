@@ -81,9 +81,10 @@ static void reset_keeping_cursor(struct app *app, struct pane *pane, uint8_t sid
                                  enum outline_kind kind)
 {
     struct tree *tree = &pane->trees[side];
+    enum pin pin = PIN_HEAD | (pane->cursor_key == pane->found_key ? PIN_TAIL : 0);
     for (size_t i = 0; pane->cursor_key && i < tree->outline.nodes.count; i++)
         if (tree->outline.nodes.items[i].key == pane->cursor_key)
-            layout_pin(&tree->layout, &tree->outline, (uint32_t)i, PIN_HEAD);
+            layout_pin(&tree->layout, &tree->outline, (uint32_t)i, pin);
     outline_reset(&tree->outline, app->query, app->baseline, kind, pane->subject.key);
 }
 
@@ -201,8 +202,7 @@ void tree_reveal(struct app *app, uint32_t node)
 {
     struct tree *tree = &app->pane->trees[0];
     layout_reveal(&tree->layout, &tree->outline, node);
-    map_put(&tree->layout.folds, tree->outline.nodes.items[node].key, FOLD_SPELLED);
-    app->pane->cursor_key = tree->outline.nodes.items[node].key;
+    app->pane->cursor_key = app->pane->found_key = tree->outline.nodes.items[node].key;
     app->hold_until = 0;
 }
 
