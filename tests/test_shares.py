@@ -65,6 +65,11 @@ def test_short_processes_add_up_unprivileged(stranger_folder, build):
         sample(stranger_folder, "--", program, "storm", 1000, 0.0005, program, user=NOBODY))
 
 
+@pytest.mark.parametrize("sleepers", [0, 2])
+def test_a_zombie_counts_once(tmp_path, build, sleepers):
+    assert_accounted(sample(tmp_path, "--", build("lifecycle.c"), "zombie", sleepers))
+
+
 def test_budget_lowers_the_rate_and_keeps_the_weights(tmp_path, build, spawn):
     """The worker exists before the profiler does, so its events have to be opened anew."""
     parent = start_ready(spawn, "sh", "-c", f"{build('split.c')} 6; true")

@@ -6,6 +6,7 @@
 enum {
     NOISE_PERIODS = 4,
     NOISE_SHARE = 50, /* a difference under one part in this many is noise */
+    MAX_GENERATIONS = 64,
 };
 
 #define CARRIED (100 * MILLISECOND) /* at most this much of a difference is held over */
@@ -79,11 +80,25 @@ static void balance_own(struct analysis *analysis, struct process *process, uint
 static bool passes_to(const struct tasks *tasks, const struct process *process,
                       const struct process *heir)
 {
-    enum { MAX_GENERATIONS = 64 };
     for (int i = 0; i < MAX_GENERATIONS && process && process->exited_at; i++)
         if ((process = tasks_find_process(tasks, process->parent_pid)) == heir)
             return true;
     return false;
+}
+
+void ledger_close(struct analysis *analysis, struct process *process)
+{
+    const struct ledger *ledger = ledger_of(analysis, process);
+    if (ledger->inherited || !process->exited_at)
+        return;
+    struct process *heir = process;
+    for (int i = 0; i < MAX_GENERATIONS; i++) {
+        heir = tasks_find_process(&analysis->tasks, heir->parent_pid);
+        if (!heir || !ledger_of(analysis, heir)->inherited)
+            break;
+    }
+    if (heir && heir != process)
+        ledger_of(analysis, heir)->children += ledger->own + ledger->children;
 }
 
 /* An exited child, and how much of its time may have gone unseen. */
@@ -137,9 +152,9 @@ static void balance_children(struct analysis *analysis, struct process *heir, ui
         fill(analysis, claim->process, time, share, analysis->kernel_hidden && !brief);
         ledger->children += share;
     }
-    /* A child that nobody waits for never enters the sum, and an unknown one enters it unseen. */
-    ledger->children =
-        MIN(MAX(ledger->children, total - MIN(total, CARRIED)), total + inherited + CARRIED);
+    /* An unknown child enters the sum unseen. A surplus stays, as a zombie enters it only when it
+     * is waited for, however late. */
+    ledger->children = MAX(ledger->children, total - MIN(total, CARRIED));
     free(claims.items);
 }
 

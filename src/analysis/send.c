@@ -142,6 +142,7 @@ void send_thread_gone(void *analysis, struct thread *thread)
 void send_process_gone(void *analysis, struct process *process)
 {
     struct process_state *state = process_state(process);
+    ledger_close(analysis, process);
     send_gone(analysis, state->any_thread, state->announced.serial);
     free(state);
 }

@@ -91,6 +91,8 @@ void send_process_gone(void *analysis, struct process *process);
 void ledger_add_sample(struct analysis *analysis, struct process *process, uint64_t weight);
 void ledger_add_span(struct analysis *analysis, struct process *process, uint64_t length);
 void ledger_balance(struct analysis *analysis, const struct record *account);
+/* Of a process that is being forgotten: what no ancestor has inherited yet passes on now. */
+void ledger_close(struct analysis *analysis, struct process *process);
 
 /* waits.c: from context switches to spans of running and waiting. */
 void waits_add(struct analysis *analysis, struct thread *thread, const struct record *record);

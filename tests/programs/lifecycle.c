@@ -186,15 +186,58 @@ FRAME static void in_kernel(char **words)
             count_down(5000);
 }
 
+static void fork_sleeper(void)
+{
+    pid_t sleeper = fork();
+    if (sleeper == 0) {
+        usleep(600000);
+        _exit(0);
+    }
+    waitpid(sleeper, NULL, 0);
+}
+
+/* SLEEPERS: a worker stays a zombie while that many idle children, or none, come and go. */
+static void zombie(char **words)
+{
+    long sleepers = strtol(words[0], NULL, 10);
+    fork_worker(0.5);
+    if (!sleepers)
+        sleep(2);
+    waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOWAIT);
+    while (sleepers--)
+        fork_sleeper();
+    if (fork() == 0) {
+        usleep(600000);
+        _exit(0);
+    }
+    usleep(590000);
+    reap();
+}
+
+static void *load(void *path)
+{
+    return dlopen(path, RTLD_NOW);
+}
+
+/* LIBRARY: after a line, works in a library that another thread has loaded, beside a new thread. */
+static void neighbours(char **words)
+{
+    await_line();
+    pthread_join(start_thread(load, words[0]), NULL);
+    start_thread(thread_work, &forever);
+    use_library(words[0], "plugin_work", strtod(words[1], NULL));
+}
+
 static const struct {
     const char *name;
     void (*run)(char **words);
 } scenarios[] = {
-    {"hopping", hopping},     {"leaderless", leaderless},
-    {"storm", storm},         {"brief", brief},
-    {"server", server},       {"churn", churn},
-    {"crowd", crowd},         {"late-library", late_library},
-    {"in-kernel", in_kernel},
+    {"hopping", hopping},       {"leaderless", leaderless},
+    {"storm", storm},           {"brief", brief},
+    {"server", server},         {"churn", churn},
+    {"crowd", crowd},           {"late-library", late_library},
+    {"in-kernel", in_kernel},   {"zombie", zombie},
+    {"neighbours", neighbours},
 };
 
 int main(int argc, char **argv)
