@@ -87,6 +87,23 @@ def test_one_thread(tmp_path, build, spawn):
     assert f"-t {idle}" in stacktop("-b", "-p", idle, status=1).stderr
 
 
+def test_one_thread_sees_the_libraries_but_not_the_time_of_others(tmp_path, build, spawn):
+    target = start_ready(spawn, build("lifecycle.c"), "neighbours", build("plugin.c", *SHARED), 0.3)
+    profiler = Run(tmp_path, "--wall", "-t", target.pid).start(spawn)
+    go_on(target)
+    stacks = profiler.wait().stacks
+    assert stacks.having("plugin_work") and not stacks.having("thread_work")
+    assert stacks.total() / 1e6 <= profiler.stats["seconds"] * 1.1
+
+
+def test_one_thread_stays_alone_when_events_are_opened_anew(tmp_path, build, spawn):
+    target = start_ready(spawn, build("lifecycle.c"), "neighbours", build("plugin.c", *SHARED), 4)
+    profiler = Run(tmp_path, "--budget", 0.01, "-t", target.pid).start(spawn)
+    go_on(target)
+    stats = profiler.wait().stats
+    assert stats["rate"] < stats["full_rate"] and not profiler.stacks.having("thread_work")
+
+
 def test_cpus_intersect(tmp_path, build):
     cpus = sorted(os.sched_getaffinity(0))
     if len(cpus) < 2:

@@ -48,7 +48,8 @@ static void keep_busiest(struct capture *capture, id_list *tids, size_t limit)
     for (size_t i = 0; i < tids->count; i++) {
         struct task_stat stat = {0};
         procfs_stat(tids->items[i], tids->items[i], &stat);
-        ranks[i] = (struct ranked_thread){stat.own, tids->items[i]};
+        bool wanted = targets_want_thread(&capture->targets, tids->items[i]);
+        ranks[i] = (struct ranked_thread){wanted ? stat.own + 1 : 0, tids->items[i]};
     }
     qsort(ranks, tids->count, sizeof *ranks, busier_first);
     for (size_t i = 0; i < limit; i++)
@@ -60,6 +61,11 @@ static void keep_busiest(struct capture *capture, id_list *tids, size_t limit)
     tids->count = limit;
 }
 
+static bool needs_events(const struct member *member, enum layout_role role)
+{
+    return !member->exited_at && (role == ROLE_TASKS || !member->bystander);
+}
+
 /* A thread that has gone or is not ours is skipped, and a refusal stays in `error`. */
 static bool open_on_threads(struct capture *capture, enum layout_role role, const id_list *tids,
                             struct error *error)
@@ -69,11 +75,12 @@ static bool open_on_threads(struct capture *capture, enum layout_role role, cons
         struct member *member = targets_find(&capture->targets, *tid);
         struct counter_scope scope = {
             .pid = *tid,
-            .inherit = !options->tids.count,
-            .threads_only = options->no_children && capture->plan.rights.thread_inheritance,
+            .inherit = role == ROLE_TASKS || !options->tids.count,
+            .threads_only = !targets_follow_children(&capture->targets) &&
+                            capture->plan.rights.thread_inheritance,
             .on_exec = capture->before_exec,
         };
-        if (!member || member->exited_at)
+        if (!member || !needs_events(member, role))
             continue;
         struct error cause;
         if (counters_open(&capture->counters, role, &scope, &cause)) {
@@ -133,7 +140,7 @@ bool attach_open(struct capture *capture, enum layout_role role, struct error *e
         stream_drain(capture, clock_now());
         tids.count = 0;
         MEMBERS_EACH (member, &capture->targets)
-            if (!member->exited_at && member->family->in_tree &&
+            if (needs_events(member, role) && member->family->in_tree &&
                 member->source[role].number <= earlier_sources)
                 ARRAY_PUSH(&tids, member->tid);
         size_t limit = thread_limit(capture, false);

@@ -154,7 +154,7 @@ static void describe_threads(struct capture *capture)
 {
     struct targets *targets = &capture->targets;
     MEMBERS_EACH (member, targets)
-        if (!member->exited_at && !capture->before_exec &&
+        if (!member->exited_at && !member->bystander && !capture->before_exec &&
             targets_admit(targets, member->family, capture->horizon))
             describe_thread(capture, member);
 }

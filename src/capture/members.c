@@ -15,13 +15,19 @@ struct member *targets_find(const struct targets *targets, int32_t tid)
     return member;
 }
 
+/* Whether the target lasts for as long as this thread does. */
+static bool counts(const struct member *member)
+{
+    return member->family->in_tree && !member->bystander;
+}
+
 void targets_retire(struct targets *targets, struct member *member, uint64_t time)
 {
     if (member->exited_at)
         return;
     member->exited_at = time;
     member->family->alive--;
-    targets->alive -= member->family->in_tree;
+    targets->alive -= counts(member);
 }
 
 static void forget(struct targets *targets, struct member *member)
@@ -45,11 +51,12 @@ struct member *targets_add(struct targets *targets, int32_t pid, int32_t tid, bo
         HASH_ADD_INT(targets->families, pid, family);
     }
     struct member *member = NEW(struct member);
-    *member = (struct member){.tid = tid, .family = family};
+    *member = (struct member){
+        .tid = tid, .family = family, .bystander = !targets_want_thread(targets, tid)};
     HASH_ADD_INT(targets->members, tid, member);
     family->members++;
     family->alive++;
-    targets->alive += family->in_tree;
+    targets->alive += counts(member);
     return member;
 }
 
@@ -84,7 +91,7 @@ static void follow_fork(struct targets *targets, const struct record *record)
         forget(targets, child);
     const struct member *parent = targets_member(targets, record->parent.pid, record->parent.tid);
     child = targets_add(targets, record->pid, record->tid,
-                        parent->family->in_tree && !targets->options->no_children);
+                        parent->family->in_tree && targets_follow_children(targets));
     child->family->described = parent->family->described;
     child->family->admitted = parent->family->admitted;
     for (enum layout_role role = 0; role < ROLE_COUNT; role++)
@@ -97,9 +104,10 @@ static void follow_exec(struct targets *targets, struct member *leader, uint64_t
 {
     struct family *family = leader->family;
     if (leader->exited_at) {
-        *leader = (struct member){.tid = leader->tid, .family = family, .hh = leader->hh};
+        *leader = (struct member){
+            .tid = leader->tid, .family = family, .bystander = leader->bystander, .hh = leader->hh};
         family->alive++;
-        targets->alive += family->in_tree;
+        targets->alive += counts(leader);
     }
     if (family->alive > 1)
         MEMBERS_EACH (member, targets)

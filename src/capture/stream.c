@@ -131,7 +131,10 @@ static bool admit_task_change(struct capture *capture, const struct record *reco
     }
     capture->before_exec &= !(record->kind == RECORD_NAME && record->name.exec);
     targets_follow(targets, record);
-    struct family *family = targets_member(targets, record->pid, record->tid)->family;
+    const struct member *member = targets_member(targets, record->pid, record->tid);
+    struct family *family = member->family;
+    if (is_fork && member->bystander) /* it would seem to wait for a CPU ever after */
+        return false;
     if (capture->backlog > FULL_AT)
         capture->tasks_lost = true;
     if (capture->backlog > FULL_AT ||

@@ -93,10 +93,15 @@ char *targets_name(const struct targets *targets, const char *program)
     return buffer_text(&name);
 }
 
+bool targets_follow_children(const struct targets *targets)
+{
+    return !targets->options->no_children && !targets->options->tids.count;
+}
+
 bool targets_cover_children(const struct targets *targets)
 {
     const struct capture_options *options = targets->options;
-    return !options->no_children && !options->tids.count && !options->name && !options->cgroup &&
+    return targets_follow_children(targets) && !options->name && !options->cgroup &&
            !(options->user && targets->listed);
 }
 
@@ -106,6 +111,11 @@ static bool contains(const id_list *ids, int32_t id)
         if (*item == id)
             return true;
     return false;
+}
+
+bool targets_want_thread(const struct targets *targets, int32_t tid)
+{
+    return !targets->options->tids.count || contains(&targets->options->tids, tid);
 }
 
 /* Whether a process meets the options other than pids and tids. */
@@ -205,15 +215,16 @@ static void find_processes(const struct targets *targets, id_list *pids)
 
 void targets_discover(struct targets *targets, id_list *found)
 {
-    const struct capture_options *options = targets->options;
     id_list pids = {0}, tids = {0};
     find_processes(targets, &pids);
     found->count = 0;
     ARRAY_EACH (pid, &pids) {
         procfs_threads(*pid, &tids);
+        bool wanted = false;
+        ARRAY_EACH (tid, &tids)
+            wanted = wanted || targets_want_thread(targets, *tid);
         ARRAY_EACH (tid, &tids) {
-            if (targets_find(targets, *tid) ||
-                (options->tids.count && !contains(&options->tids, *tid)))
+            if (!wanted || targets_find(targets, *tid))
                 continue;
             targets_add(targets, *pid, *tid, true);
             ARRAY_PUSH(found, *tid);

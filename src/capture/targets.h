@@ -25,6 +25,7 @@ struct family {
 struct member {
     int32_t tid;
     struct family *family;
+    bool bystander;     /* not given with -t, and followed only for what it maps */
     uint64_t exited_at; /* records may follow an exit, so members go a little later */
     /* A thread born during attach can both inherit events and get its own. Events are numbered as
      * they are opened, and only the latest source that a thread is known to have counts. */
@@ -56,12 +57,15 @@ bool targets_init(struct targets *targets, const struct capture_options *options
 void targets_deinit(struct targets *targets);
 /* A new string for the header: "postgres", "whole machine". */
 char *targets_name(const struct targets *targets, const char *program);
+bool targets_follow_children(const struct targets *targets);
 /* Whether every descendant of a target process is one too. */
 bool targets_cover_children(const struct targets *targets);
 
 /* Makes members of the target's threads in /proc, and lists those that were not yet. */
 void targets_discover(struct targets *targets, id_list *found);
 bool targets_admit(const struct targets *targets, struct family *family, uint64_t time);
+
+bool targets_want_thread(const struct targets *targets, int32_t tid);
 
 struct family *targets_family(const struct targets *targets, int32_t pid);
 struct member *targets_find(const struct targets *targets, int32_t tid);
