@@ -3,6 +3,7 @@ import os
 import pathlib
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -174,6 +175,16 @@ def test_name_and_user_filter_the_machine(tmp_path, build, option, expected):
     stacks = sample(tmp_path, *option, prefix=own_namespace("sh", "-c", script, "sh")).stacks
     assert processes(stacks) <= expected and stacks.whole_share() > 0.95
     assert seconds_in(stacks, "main") > 0.1
+
+
+def test_a_process_that_takes_another_name_leaves_the_target(tmp_path):
+    """Its blocked thread must not go on waiting in the profile, long after it has exited."""
+    program = ("import threading, time; threading.Thread(target=time.sleep, args=[0.5]).start(); "
+               "time.sleep(0.3); open('/proc/self/comm', 'w').write('other')")
+    (tmp_path / "namesake").symlink_to(sys.executable)
+    result = sample(tmp_path, "--wall", "--name", "namesake", "--", "sh", "-c",
+                    './namesake -c "$1"; sleep 1.5', "sh", program)
+    assert 0.5 < result.stacks.total() / 1e6 < 2 * (result.stats["seconds"] - 1.5)
 
 
 def test_name_waits_and_follows_restarts_unprivileged(stranger_folder, build, spawn):

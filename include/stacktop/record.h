@@ -125,6 +125,9 @@ struct record_own {
 };
 
 /* A view of a record's bytes. */
+/* The parent of an exit that only means that a thread is no longer part of the target. */
+enum { RECORD_LEFT_TARGET = -2 };
+
 struct record {
     enum record_kind kind;
     const struct layout *layout; /* NULL for stacktop's own kinds */

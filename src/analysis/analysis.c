@@ -233,6 +233,8 @@ static void add_task_change(struct analysis *analysis, const struct record *reco
     thread = tasks_apply(&analysis->tasks, record);
     send_changes(analysis, thread);
     waits_add(analysis, thread, record);
+    if (record->kind == RECORD_EXIT && record->parent.pid == RECORD_LEFT_TARGET)
+        tasks_forget(&analysis->tasks, thread);
 }
 
 static void add_activity(struct analysis *analysis, const struct layouts *layouts,

@@ -102,7 +102,7 @@ void describe_family(struct capture *capture, struct family *family)
         mapped = mapped || add_mappings(capture, family->pid, *tid);
     }
     free(tids.items);
-    family->described = capture->urgent = true;
+    family->described = family->introduced = capture->urgent = true;
 }
 
 void describe_title(struct capture *capture, struct family *family)

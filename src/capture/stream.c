@@ -90,6 +90,21 @@ static bool is_duplicate(struct member *member, const struct record *record, uin
     return source < known->number && record->time >= known->since;
 }
 
+/* A process that has ceased to match, by an exec for example, is seen off. */
+static bool admit_family(struct capture *capture, struct family *family, uint64_t time)
+{
+    if (targets_admit(&capture->targets, family, time))
+        return true;
+    if (family->introduced)
+        MEMBERS_EACH (member, &capture->targets)
+            if (member->family == family && !member->exited_at)
+                stream_add(capture,
+                           (struct record){RECORD_EXIT, .pid = family->pid, .tid = member->tid,
+                                           .parent.pid = RECORD_LEFT_TARGET});
+    family->described = family->introduced = false;
+    return false;
+}
+
 /* Whether to pass on a sample or a switch. Sends first whatever is needed to make sense of it. */
 static bool admit_activity(struct capture *capture, const struct record *record, uint32_t source)
 {
@@ -100,7 +115,7 @@ static bool admit_activity(struct capture *capture, const struct record *record,
                !options->user;
     struct member *member = targets_member(targets, record->pid, record->tid);
     struct family *family = member->family;
-    if (!targets_admit(targets, family, record->time) || is_duplicate(member, record, source))
+    if (!admit_family(capture, family, record->time) || is_duplicate(member, record, source))
         return false;
     if (!family->described)
         describe_family(capture, family);
@@ -135,11 +150,15 @@ static bool admit_task_change(struct capture *capture, const struct record *reco
     struct family *family = member->family;
     if (is_fork && member->bystander) /* it would seem to wait for a CPU ever after */
         return false;
-    if (capture->backlog > FULL_AT)
+    if (record->kind == RECORD_EXIT)
+        return family->introduced || family->described;
+    if (!admit_family(capture, family, record->time))
+        return false;
+    if (capture->backlog > FULL_AT) {
         capture->tasks_lost = true;
-    if (capture->backlog > FULL_AT ||
-        (record->kind != RECORD_EXIT && !targets_admit(targets, family, record->time)))
         family->described = false;
+    }
+    family->introduced |= family->described;
     capture->urgent |= family->described && record->kind == RECORD_MAPPING;
     return family->described;
 }

@@ -15,6 +15,7 @@ struct family {
     bool admitted;
     uint64_t judged_at; /* when `admitted` was decided; 0 to decide again */
     bool described;     /* the stream has its names and mappings */
+    bool introduced;    /* the stream has told of it, and so has to tell of its end */
     uint64_t titled_at;
     uint64_t accounted; /* its CPU clock in the last RECORD_ACCOUNT */
     bool reaps;         /* it has had children exit, whose CPU time comes to it */
