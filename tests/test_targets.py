@@ -64,6 +64,12 @@ def test_existing_and_future_workers_count_once(tmp_path, build, spawn):
     assert f"no process {gone.pid}" in profiler.stderr
 
 
+def test_a_zombie_is_said_to_have_exited(spawn):
+    zombie = spawn("true")
+    os.waitid(os.P_PID, zombie.pid, os.WEXITED | os.WNOWAIT)
+    assert f"process {zombie.pid} has exited" in stacktop("-b", "-p", zombie.pid, status=1).stderr
+
+
 def test_no_children(tmp_path, build, spawn):
     server = start_ready(spawn, build("lifecycle.c"), "server")
     profiler = Run(tmp_path, "-p", server.pid, "--no-children").start(spawn)
