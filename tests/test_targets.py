@@ -131,6 +131,15 @@ def test_2000_threads(stranger_folder, build, spawn, limit, complaint):
     assert ("only the busiest" in result.stderr) == complaint
 
 
+def test_threads_left_out_are_not_called_kernel_time(stranger_folder, build, spawn):
+    if os.cpu_count() > 8:
+        pytest.skip("with this many CPUs the rings would take too many of the descriptors")
+    target = start_ready(spawn, build("lifecycle.c"), "late-crowd", 100, **as_user(NOBODY))
+    stacks = sample(stranger_folder, "-p", target.pid, user=NOBODY,
+                    prefix=("prlimit", "--nofile=200")).stacks
+    assert stacks.having("[unsampled]") and not stacks.having("[kernel: not permitted]")
+
+
 def test_2000_threads_through_cpu_wide_events(tmp_path, build):
     script = ('"$1" crowd 2000 > ready & "$2" 100 > /dev/null & '
               'until [ -s ready ]; do sleep 0.05; done; shift 2; '

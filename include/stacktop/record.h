@@ -97,6 +97,7 @@ struct record_own {
         struct {
             uint64_t own, children; /* nanoseconds; `children` are those it has waited for */
             uint64_t has_children;
+            uint64_t partial; /* some of its threads have no events */
         } account;
         struct {
             uint64_t running, sp, ip;

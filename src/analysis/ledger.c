@@ -61,15 +61,17 @@ static void fill(struct analysis *analysis, struct process *process, uint64_t ti
     send_end(analysis, send_begin_sample(analysis, message, NULL));
 }
 
-static void balance_own(struct analysis *analysis, struct process *process, uint64_t time,
-                        uint64_t own)
+static void balance_own(struct analysis *analysis, struct process *process,
+                        const struct record *account)
 {
+    uint64_t time = account->time, own = account->own.account.own;
     struct ledger *ledger = ledger_of(analysis, process);
     uint64_t missing = own - MIN(own, ledger->own), run = own - MIN(own, ledger->balanced_at);
     if (ledger->has_own && missing > NOISE_PERIODS * analysis->period &&
         missing > run / NOISE_SHARE)
         fill(analysis, process, time, missing,
-             analysis->kernel_hidden && analysis->lost_at + SECOND / 2 < time);
+             analysis->kernel_hidden && !account->own.account.partial &&
+                 analysis->lost_at + SECOND / 2 < time);
     else if (ledger->has_own && run < 2 * SECOND && ledger->own < own + CARRIED)
         return;
     ledger->own = ledger->balanced_at = own;
@@ -166,7 +168,7 @@ void ledger_balance(struct analysis *analysis, const struct record *account)
     if (!analysis->period || !analysis->sampling || ledger_of(analysis, process)->inherited)
         return;
     excuse_switches(analysis, process, account->time, account->own.account.own);
-    balance_own(analysis, process, account->time, account->own.account.own);
+    balance_own(analysis, process, account);
     if (account->own.account.has_children)
         balance_children(analysis, process, account->time, account->own.account.children);
 }

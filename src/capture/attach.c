@@ -54,6 +54,10 @@ static void keep_busiest(struct capture *capture, id_list *tids, size_t limit)
     qsort(ranks, tids->count, sizeof *ranks, busier_first);
     for (size_t i = 0; i < limit; i++)
         tids->items[i] = ranks[i].tid;
+    for (size_t i = limit; i < tids->count; i++) {
+        const struct member *member = targets_find(&capture->targets, ranks[i].tid);
+        member->family->partial |= !member->bystander;
+    }
     stream_note(capture, "Raise the hard limit (ulimit -Hn), or run with sudo.",
                 "File descriptors suffice for only the busiest %zu threads; the CPU time of the "
                 "others is shown as [unsampled].",

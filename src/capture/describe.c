@@ -205,6 +205,7 @@ void describe_accounts(struct capture *capture, bool all)
         struct record record = {RECORD_ACCOUNT, .pid = family->pid, .tid = family->pid};
         struct task_stat stat;
         record.own.account.own = family->accounted = own;
+        record.own.account.partial = family->partial;
         if ((all || family->reaps) && targets_cover_children(targets) &&
             procfs_stat(family->pid, 0, &stat)) {
             record.own.account.children = stat.children;

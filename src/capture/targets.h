@@ -12,6 +12,7 @@ struct family {
     uint32_t members, alive; /* its threads */
     bool in_tree;            /* listed, or a descendant that counts */
     bool refused;            /* the kernel allows no events on it */
+    bool partial;            /* descriptors did not suffice for all its threads */
     bool admitted;
     uint64_t judged_at; /* when `admitted` was decided; 0 to decide again */
     bool described;     /* the stream has its names and mappings */

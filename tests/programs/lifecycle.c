@@ -214,6 +214,21 @@ static void zombie(char **words)
     reap();
 }
 
+static void *work_later(void *seconds)
+{
+    sleep(1);
+    return thread_work(seconds);
+}
+
+/* COUNT: that many threads, idle at first and then all busy. */
+static void late_crowd(char **words)
+{
+    for (long count = strtol(words[0], NULL, 10); count > 0; count--)
+        start_thread(work_later, &forever);
+    announce();
+    sleep(2);
+}
+
 static void *load(void *path)
 {
     return dlopen(path, RTLD_NOW);
@@ -237,7 +252,7 @@ static const struct {
     {"server", server},         {"churn", churn},
     {"crowd", crowd},           {"late-library", late_library},
     {"in-kernel", in_kernel},   {"zombie", zombie},
-    {"neighbours", neighbours},
+    {"neighbours", neighbours}, {"late-crowd", late_crowd},
 };
 
 int main(int argc, char **argv)
