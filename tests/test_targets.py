@@ -132,6 +132,7 @@ def test_2000_threads(stranger_folder, build, spawn, limit, complaint):
 
 
 def test_threads_left_out_are_not_called_kernel_time(stranger_folder, build, spawn):
+    """Their exits go unreported too, and the target stays a zombie: the run still has to end."""
     if os.cpu_count() > 8:
         pytest.skip("with this many CPUs the rings would take too many of the descriptors")
     target = start_ready(spawn, build("lifecycle.c"), "late-crowd", 100, **as_user(NOBODY))

@@ -189,10 +189,7 @@ static bool check_listed(struct capture *capture, const id_list *ids, bool threa
         if (pid >= 0 && !threads && pid != *id)
             return FAIL(error, "%d is a thread of process %lld; give -t %d or -p %lld", *id, pid,
                         *id, pid);
-        struct task_stat stat;
-        /* A leader that has exited before its workers is a zombie too. */
-        bool ended = procfs_stat(*id, *id, &stat) && stat.state == 'Z' &&
-                     (threads || procfs_status(*id, "Threads", 0) == 1);
+        bool ended = procfs_is_zombie(*id, threads);
         if (pid >= 0 && !ended)
             continue;
         error_set(error, ended ? "%s %d has exited" : "there is no %s %d",

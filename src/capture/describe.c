@@ -175,6 +175,17 @@ static uint64_t cpu_time(const struct capture *capture, const struct family *fam
     return total;
 }
 
+/* A zombie keeps its clock, so a process is looked at each time that its clock stops. */
+static bool has_gone(struct family *family, uint64_t clock)
+{
+    bool stopped = clock == family->clock;
+    family->clock = clock;
+    if (!clock || (stopped && !family->resting && procfs_is_zombie(family->pid, false)))
+        return true;
+    family->resting = stopped;
+    return false;
+}
+
 static void retire_family(struct capture *capture, const struct family *family)
 {
     MEMBERS_EACH (member, &capture->targets) {
@@ -193,10 +204,11 @@ void describe_accounts(struct capture *capture, bool all)
     ARRAY(struct record) accounts = {0};
     for (struct family *family = targets->families; family; family = family->hh.next) {
         uint64_t own = cpu_time(capture, family);
+        bool gone = family->alive && has_gone(family, own);
         /* Its exit record may still be in a ring, so it has to be missed twice. */
-        if (!own && family->missed && family->alive)
+        if (gone && family->missed)
             retire_family(capture, family);
-        family->missed = !own;
+        family->missed = gone;
         if (!balanced || !own || (own == family->accounted && !all) ||
             !targets_admit(targets, family, capture->horizon))
             continue;

@@ -44,6 +44,14 @@ long long procfs_status(int32_t id, const char *field, int column)
     return strtoll(at, NULL, 10);
 }
 
+bool procfs_is_zombie(int32_t id, bool as_thread)
+{
+    struct task_stat stat;
+    /* A leader that has exited before its workers is in that state too. */
+    return procfs_stat(id, id, &stat) && stat.state == 'Z' &&
+           (as_thread || procfs_status(id, "Threads", 0) == 1);
+}
+
 static void list_numbers(const char *path, id_list *numbers)
 {
     numbers->count = 0;

@@ -20,6 +20,7 @@ struct task_stat {
 bool procfs_stat(int32_t pid, int32_t tid, struct task_stat *stat);
 /* A number from /proc/ID/status, or -1. `column` 1 of "Uid" is the effective user. */
 long long procfs_status(int32_t id, const char *field, int column);
+bool procfs_is_zombie(int32_t id, bool as_thread);
 /* Both replace the list's contents. */
 void procfs_processes(id_list *pids);
 void procfs_threads(int32_t pid, id_list *tids);

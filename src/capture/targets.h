@@ -20,6 +20,8 @@ struct family {
     uint64_t titled_at;
     uint64_t accounted; /* its CPU clock in the last RECORD_ACCOUNT */
     bool reaps;         /* it has had children exit, whose CPU time comes to it */
+    uint64_t clock;     /* its CPU clock at the last look */
+    bool resting;       /* that has stood still, and yet it is no zombie */
     bool missed;        /* it was not there at the last look */
     UT_hash_handle hh;
 };
