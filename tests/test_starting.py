@@ -116,7 +116,8 @@ def test_another_users_process(stranger_folder, build, spawn):
     target = start_ready(spawn, build("split.c"), 100)
     message = Run(stranger_folder, "-p", target.pid, user=NOBODY)
     result = run(*message.command, **message.options, status=1)
-    assert f"process {target.pid} belongs to another user" in result.stderr and "sudo" in result.stderr
+    assert f"process {target.pid} belongs to another user" in result.stderr
+    assert "sudo" in result.stderr
 
 
 def test_check_names_what_is_missing(stranger_folder):

@@ -76,7 +76,7 @@ void tasks_forget(struct tasks *tasks, struct thread *thread);
 struct module *process_jit(struct process *process, struct modules *modules);
 
 /* Replaces whatever the mapping overlaps. */
-void space_map(struct address_space **space, const struct mapping *mapping);
+void space_map(struct address_space **shared, const struct mapping *mapping);
 struct address_space *space_share(struct address_space *space);
 void space_release(struct address_space *space);
 /* NULL is the empty space. */

@@ -295,7 +295,7 @@ void ingest_batch(struct ingest *ingest, const struct buffer *batch)
             break;
         case MESSAGE_END:
             ingest->status.finished = true;
-            ingest->status.failure = *body.at ? mem_strdup(cursor_string(&body)) : NULL;
+            ingest->status.failure = body.at && *body.at ? mem_strdup(cursor_string(&body)) : NULL;
             break;
         }
     }

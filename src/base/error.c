@@ -6,22 +6,22 @@
 #include <string.h>
 
 /* The arguments may point into the error itself. */
-PRINTF_LIKE(3, 0)
-static void compose(struct error *error, const char *cause, const char *format, va_list args)
+PRINTF_LIKE(2, 0)
+static struct error compose(const char *cause, const char *format, va_list args)
 {
     struct error result;
     vsnprintf(result.text, sizeof result.text, format, args);
     size_t used = strlen(result.text);
     if (cause)
         snprintf(result.text + used, sizeof result.text - used, ": %s", cause);
-    *error = result;
+    return result;
 }
 
 void error_set(struct error *error, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    compose(error, NULL, format, args);
+    *error = compose(NULL, format, args);
     va_end(args);
 }
 
@@ -30,7 +30,7 @@ void error_set_errno(struct error *error, const char *format, ...)
     int code = errno;
     va_list args;
     va_start(args, format);
-    compose(error, strerror(code), format, args);
+    *error = compose(strerror(code), format, args);
     va_end(args);
     errno = code;
 }
@@ -39,6 +39,6 @@ void error_prefix(struct error *error, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    compose(error, error->text, format, args);
+    *error = compose(error->text, format, args);
     va_end(args);
 }

@@ -130,8 +130,8 @@ static void read_sleeping_stack(int32_t tid, char *line, struct record_own *own,
     own->thread.ip = strtoull(ip, NULL, 16);
     own->thread.sp = strtoull(sp, NULL, 16);
     struct iovec local = {buffer_extend(stack, size), size};
-    struct iovec remote = {(void *)(uintptr_t)own->thread.sp,
-                           size}; // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is another process's address
+    struct iovec remote = {(void *)(uintptr_t)own->thread.sp, size};
     ssize_t copied = process_vm_readv(tid, &local, 1, &remote, 1, 0);
     own->stack = cursor_of(stack->bytes, (size_t)MAX(copied, 0));
 }

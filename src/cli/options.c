@@ -158,6 +158,7 @@ enum row_flags {
 
 #define AT(member) offsetof(struct options, member)
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that of reading a row
 static const struct option_row {
     const char *name; /* NULL for a heading */
     char letter;

@@ -43,7 +43,7 @@ void tasks_forget(struct tasks *tasks, struct thread *thread)
     process->alive -= !thread->exited_at;
     if (tasks->listener.thread_gone)
         tasks->listener.thread_gone(tasks->listener.context, thread);
-    HASH_DEL(tasks->threads, thread);
+    HASH_DEL(tasks->threads, thread); // NOLINT(clang-analyzer-*): it loses track of the list
     free(thread);
     if (--process->threads)
         return;

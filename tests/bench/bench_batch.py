@@ -21,7 +21,8 @@ def to_folded(name, folder):
                         DURATION)
         cpu_of(STACKTOP, "-d", DURATION / 4, "--raw", raw, "-p", pid)
     script = cpu_of("perf", "script", "--no-inline", "-i", data)
-    yield f"{name}: process to folded stacks", ours, "perf record and script", record + script, "CPU s"
+    yield (f"{name}: process to folded stacks", ours, "perf record and script", record + script,
+           "CPU s")
     yield (f"{name}: perf.data to folded stacks", cpu_of(STACKTOP, "-i", data, "-o",
                                                          folded), "perf script", script, "CPU s")
     passes = harness.run(TOOLS / "compare_unwinders", raw).stdout.splitlines()

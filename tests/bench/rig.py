@@ -92,7 +92,7 @@ class Screen(Group):
         os.close(self.master)
 
     def watch(self, seconds, until=None):
-        """Reads for this long, or until a pattern has been drawn. Returns the time since the start."""
+        """Reads for this long, or until a pattern is drawn. Returns the time since the start."""
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             if select.select([self.master], [], [], left)[0]:

@@ -1,8 +1,8 @@
 """make soak: the screen for twenty minutes on a storm of processes, under random keys and resizes.
 
 Fails if stacktop crashes, if its memory or descriptors keep growing, or if its counts and the
-kernel's disagree. A second instance watches the same storm with no key pressed, for the cost of each
-minute.
+kernel's disagree. A second instance watches the same storm with no key pressed, for the cost of
+each minute.
 """
 import fcntl
 import json
@@ -67,7 +67,7 @@ def main(folder):
                 history.append((resident(screen), len(os.listdir(f"/proc/{screen.process.pid}/fd")),
                                 resident(quiet)))
                 print(
-                    f"{minute:6} {history[-1][0]:5.0f} {history[-1][1]:12} | {history[-1][2]:15.0f} "
+                    "{:6} {:5.0f} {:12} | {:15.0f} ".format(minute, *history[-1]) +
                     f"{quiet.cpu() - before:6.2f} {group.cpu() - target_before:15.1f}", flush=True)
             assert screen.quit() == quiet.quit() == 0
     check_counts(folder / "abused")
