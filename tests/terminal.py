@@ -29,7 +29,8 @@ class Terminal:
                   "-c", cwd or os.getcwd(), "sh", folder / "start")
 
     def tmux(self, *arguments, **options):
-        return run("tmux", "-u", "-S", self.folder / "socket", *arguments, **options).stdout
+        return run("tmux", "-u", "-S", self.folder / "socket", *arguments, encoding="utf-8",
+                   **options).stdout
 
     def text(self, styles=False):
         """With `styles`, colours and attributes are there as escape sequences."""

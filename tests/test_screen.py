@@ -97,8 +97,8 @@ def test_search_looks_inside_folds(shop):
 
 
 def test_search_leaves_no_trace_of_the_letters_typed(shop):
-    shop.type("/p").wait("^.* parse$")
-    shop.press("BSpace").type("visit\r").wait("Match|^visit", "parse › scan")
+    shop.type("/pa").wait(" parse$")
+    shop.press("C-u").type("visit\r").wait("Match|^visit", "parse › scan")
 
 
 def test_filter_acts_as_it_is_typed(shop):

@@ -105,7 +105,7 @@ def test_every_theme_looks_different(terminal, file):
 
 
 def test_own_theme_keys_and_defaults(terminal, file, configure):
-    configure("themes/mine.ini", "[theme]\ntitle = 201 on 17\n")
+    configure("themes/mine.ini", "[theme]\ntitle =\xa0'201 on 17' # pink on navy\n")
     configure("config.ini", "\ufeff[Defaults]\r\n  theme = Mine\r\nwindow=0.5\r\n\r\n; mine\r\n"
                             "[keys]\r\nquit = Q F10\r\nflame = q\r\n[screen]\r\nmouse = no\r\n")
     pane = terminal("-i", file)

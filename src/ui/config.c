@@ -77,6 +77,30 @@ static char *plain_word(const char *text)
     return word;
 }
 
+/* Without a comment after it, quotes around it, or the no-break spaces that pasting brings. */
+static char *plain_value(const char *text)
+{
+    static const char no_break_space[] = "\xc2\xa0";
+    char *value = mem_strdup(text), *end = value;
+    while (*text) {
+        bool is_no_break = text_starts_with(text, no_break_space);
+        bool is_space = is_no_break || *text == ' ' || *text == '\t';
+        if (*text == '#' && end > value && end[-1] == ' ')
+            break;
+        if (!is_space || end > value)
+            *end++ = (char)(is_space ? ' ' : *text);
+        text += is_no_break ? strlen(no_break_space) : 1;
+    }
+    while (end > value && end[-1] == ' ')
+        end--;
+    *end = '\0';
+    if (end - value > 2 && strchr("\"'", *value) && end[-1] == *value) {
+        end[-1] = '\0';
+        memmove(value, value + 1, (size_t)(end - value - 1));
+    }
+    return value;
+}
+
 static bool apply(struct parse *parse, const char *section, const char *name, const char *value)
 {
     if (parse->theme)
@@ -98,7 +122,8 @@ static int take_setting(void *user, const char *section, const char *name, const
     struct parse *parse = user;
     AUTO_FREE char *plain_section = plain_word(section);
     AUTO_FREE char *plain_name = plain_word(name);
-    if (!apply(parse, plain_section, plain_name, value))
+    AUTO_FREE char *plain = plain_value(value);
+    if (!apply(parse, plain_section, plain_name, plain))
         parse->failed_line = parse->line;
     return !parse->failed_line;
 }
