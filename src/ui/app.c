@@ -174,7 +174,8 @@ static void app_init(struct app *app, struct session *session, const struct ui_o
     app->selection = (struct selection){.measure = options->measure, .inlined = options->inlined};
     app->query = query_create(app->profile);
     app->tracker = tracker_create();
-    bool is_endless = app->status->source == SOURCE_ATTACHED || app->status->source == SOURCE_STREAM;
+    bool is_endless =
+        app->status->source == SOURCE_ATTACHED || app->status->source == SOURCE_STREAM;
     app->window = options->window ? options->window : is_endless ? DEFAULT_WINDOW : 0;
     app->baseline = options->baseline;
     if (app->baseline) {

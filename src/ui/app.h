@@ -79,7 +79,7 @@ struct pane {
 
 struct view {
     const char *title;
-    enum action action; /* that shows it */
+    enum action action;       /* that shows it */
     const char *const *modes; /* headings of the name column, up to a NULL */
     bool has_self, sortable, has_cursor;
     int banner; /* lines between the tabs and the heading */
@@ -94,10 +94,19 @@ struct view {
 };
 
 enum view_id {
-    VIEW_TREE, VIEW_FUNCTIONS, VIEW_FLAME, VIEW_TASKS, VIEW_TIMELINE, VIEW_HEALTH, VIEW_OUTPUT,
+    VIEW_TREE,
+    VIEW_FUNCTIONS,
+    VIEW_FLAME,
+    VIEW_TASKS,
+    VIEW_TIMELINE,
+    VIEW_HEALTH,
+    VIEW_OUTPUT,
     VIEW_BRANCHES,
     VIEW_CALLERS, /* from here on they have no tab, and lie over the view that they came from */
-    VIEW_SOURCE, VIEW_MISSING, VIEW_HELP, VIEW_COUNT
+    VIEW_SOURCE,
+    VIEW_MISSING,
+    VIEW_HELP,
+    VIEW_COUNT
 };
 
 extern const struct view tree_view, functions_view, flame_view, tasks_view, timeline_view,
@@ -116,7 +125,7 @@ enum prompt_kind { PROMPT_NONE, PROMPT_SEARCH, PROMPT_FILTER, PROMPT_EXPORT, PRO
 struct prompt {
     enum prompt_kind kind;
     struct buffer text;
-    bool everything;         /* export all, not what is in view */
+    bool everything;          /* export all, not what is in view */
     struct selection in_view; /* when the prompt was opened */
 };
 

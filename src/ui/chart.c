@@ -16,7 +16,8 @@ static struct axis axis_of(const struct app *app, uint64_t span)
     uint64_t run = app->now - MIN(app->now, start);
     if (app->status->ended)
         return (struct axis){app->now, run / (uint64_t)columns + 1, columns};
-    uint64_t needed = MAX(MIN(span, run), app->now - MAX(app->selection.from, MIN(start, app->now)));
+    uint64_t needed =
+        MAX(MIN(span, run), app->now - MAX(app->selection.from, MIN(start, app->now)));
     return (struct axis){app->now, (needed / (uint64_t)columns / SECOND + 1) * SECOND, columns};
 }
 
@@ -79,7 +80,10 @@ void chart_draw(struct app *app, int line, int height, uint64_t span)
             if (!inside && (opens || closes))
                 pen_text(&pen, ROLE_KEY, height > 1 ? "│" : opens ? "[" : "]");
             else
-                pen_text(&pen, inside ? ROLE_HISTORY : in_baseline ? ROLE_WARNING : ROLE_DIM,
+                pen_text(&pen,
+                         inside        ? ROLE_HISTORY
+                         : in_baseline ? ROLE_WARNING
+                                       : ROLE_DIM,
                          drawn ? pen_bar(values[column] / highest * height - level) : " ");
         }
         if (!level)

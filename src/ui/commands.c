@@ -17,7 +17,8 @@ void app_toggle_sampling(struct app *app, enum action action)
         app_say(app, ROLE_WARNING, "There is nothing more to sample.");
         return;
     }
-    if (!(app->status->state == SESSION_RUNNING ? session_stop : session_start)(app->session, &error))
+    if (!(app->status->state == SESSION_RUNNING ? session_stop : session_start)(app->session,
+                                                                                &error))
         app_say(app, ROLE_BAD, "%s", error.text);
     app->frozen = false;
     app->now = app->profile->now;
@@ -39,8 +40,8 @@ void app_want_lines(struct app *app)
 {
     struct namer *namer = session_namer(app->session);
     if (namer)
-        namer_want_all_lines(namer, app->selection.inlined ||
-                                        app->panes[VIEW_FUNCTIONS].mode == BY_FILE);
+        namer_want_all_lines(namer,
+                             app->selection.inlined || app->panes[VIEW_FUNCTIONS].mode == BY_FILE);
 }
 
 void app_switch(struct app *app, struct pane *pane)

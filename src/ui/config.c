@@ -215,8 +215,9 @@ static bool load_built_ins(struct parse parse)
 static bool load_folder(struct parse parse)
 {
     const char *base = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-    AUTO_FREE char *folder = base && *base == '/' ? mem_printf("%s/stacktop", base)
-                                                  : mem_printf("%s/.config/stacktop", home ? home : "");
+    AUTO_FREE char *folder = base && *base == '/'
+                                 ? mem_printf("%s/stacktop", base)
+                                 : mem_printf("%s/.config/stacktop", home ? home : "");
     AUTO_FREE char *path = mem_printf("%s/config.ini", folder);
     return access(folder, F_OK) != 0 || (load_themes(parse, folder) && parse_file(parse, path));
 }

@@ -101,8 +101,9 @@ static void submit(struct app *app, bool may_replace)
 {
     struct error error;
     const char *typed = buffer_text(&app->prompt.text), *home = getenv("HOME");
-    AUTO_FREE char *path = home && text_starts_with(typed, "~/") ? mem_printf("%s%s", home, typed + 1)
-                                                                 : mem_strdup(typed);
+    AUTO_FREE char *path = home && text_starts_with(typed, "~/")
+                               ? mem_printf("%s%s", home, typed + 1)
+                               : mem_strdup(typed);
     const struct format *format = format_of_path(path, &error);
     app->prompt.kind = PROMPT_EXPORT;
     if (!strcmp(path, "-")) {
@@ -150,5 +151,6 @@ void export_copy(struct app *app, enum action action)
     if (written)
         terminal_copy(text, size);
     app_say(app, written ? ROLE_GOOD : ROLE_BAD, "%s",
-            written ? "Sent a summary to the clipboard (the terminal must allow OSC 52)." : error.text);
+            written ? "Sent a summary to the clipboard (the terminal must allow OSC 52)."
+                    : error.text);
 }

@@ -37,8 +37,10 @@ static void draw_detail(struct app *app, struct pen *pen)
     const struct query_summary *summary = query_summary(app->query);
     const struct row *row = list_row(app->pane);
     struct subject subject = list_subject(app);
-    const char *name = !subject.function ? "" : profile_text(subject.profile,
-                           subject.profile->functions.items[subject.function].name);
+    const char *name = !subject.function
+                           ? ""
+                           : profile_text(subject.profile,
+                                          subject.profile->functions.items[subject.function].name);
     if (row && row->total && !subject.command && words_width(name) < COLS - 32) {
         double share = (double)row->total / (double)summary->total;
         AUTO_FREE char *amount =
@@ -86,7 +88,8 @@ static void draw_keys(const struct app *app, struct pen *pen)
     }
     if (view->modes && view->modes[1] && view != &tree_view && view != &flame_view)
         draw_key(app, pen, ACTION_MODE, view == &source_view ? "source/assembly" : "group");
-    draw_key(app, pen, app->search ? ACTION_NEXT_MATCH : ACTION_SEARCH, app->search ? "next" : "find");
+    draw_key(app, pen, app->search ? ACTION_NEXT_MATCH : ACTION_SEARCH,
+             app->search ? "next" : "find");
     if (view->has_cursor && view != &source_view) {
         draw_key(app, pen, ACTION_FOCUS, "focus");
         draw_key(app, pen, ACTION_CALLERS, "callers");
@@ -101,7 +104,8 @@ static void draw_keys(const struct app *app, struct pen *pen)
 
 static void draw_prompt(struct app *app, struct pen *pen)
 {
-    static const char *const leads[] = {[PROMPT_SEARCH] = "Find: ", [PROMPT_FILTER] = "Filter: ",
+    static const char *const leads[] = {[PROMPT_SEARCH] = "Find: ",
+                                        [PROMPT_FILTER] = "Filter: ",
                                         [PROMPT_EXPORT] = "Save as: ",
                                         [PROMPT_REPLACE] = "Replace? (y/n) "};
     const char *text = buffer_text(&app->prompt.text);

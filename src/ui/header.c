@@ -38,7 +38,8 @@ static char *describe_total(const struct app *app)
                           words_value(UNIT_PER_SECOND, value).text);
     if (app->selection.measure != MEASURE_CPU || !app->profile->meta.cpu_count)
         return mem_printf("%s %.0f%%", measure, value);
-    return mem_printf("cpu %.*f%% of %lu%%", value < 9.95, value, app->profile->meta.cpu_count * 100UL);
+    return mem_printf("cpu %.*f%% of %lu%%", value < 9.95, value,
+                      app->profile->meta.cpu_count * 100UL);
 }
 
 static void draw_target(const struct app *app)
@@ -78,10 +79,12 @@ static void draw_quality(const struct app *app)
     struct pen pen = pen_at(&app->terminal, 1);
     uint64_t samples = summary->samples, named = samples - summary->unnamed;
     AUTO_FREE char *hint =
-        is_mostly_waiting(app) ? mem_printf("mostly waiting: press %s", app_key(app, ACTION_MEASURE).text)
-        : profile->notes.count ? mem_printf("%s %zu note%s", app_key(app, ACTION_MISSING).text,
-                                            profile->notes.count, profile->notes.count > 1 ? "s" : "")
-                               : mem_printf("%s details", app_key(app, ACTION_MISSING).text);
+        is_mostly_waiting(app)
+            ? mem_printf("mostly waiting: press %s", app_key(app, ACTION_MEASURE).text)
+        : profile->notes.count
+            ? mem_printf("%s %zu note%s", app_key(app, ACTION_MISSING).text, profile->notes.count,
+                         profile->notes.count > 1 ? "s" : "")
+            : mem_printf("%s details", app_key(app, ACTION_MISSING).text);
     pen_right(&pen, is_mostly_waiting(app) || profile->notes.count ? ROLE_WARNING : ROLE_DIM, hint);
     if (samples) {
         pen_printf(&pen, summary->whole < samples * 9 / 10 ? ROLE_WARNING : ROLE_DIM,

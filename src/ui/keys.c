@@ -8,10 +8,10 @@ static const struct {
     const char *name;
     int key;
 } named_keys[] = {
-    {"Space", ' '},      {"Enter", '\n'},         {"Esc", KEY_ESCAPE}, {"Tab", '\t'},
+    {"Space", ' '},        {"Enter", '\n'},         {"Esc", KEY_ESCAPE}, {"Tab", '\t'},
     {"BackTab", KEY_BTAB}, {"Bksp", KEY_BACKSPACE}, {"Up", KEY_UP},      {"Down", KEY_DOWN},
-    {"Left", KEY_LEFT},  {"Right", KEY_RIGHT},    {"PgUp", KEY_PPAGE}, {"PgDn", KEY_NPAGE},
-    {"Home", KEY_HOME},  {"End", KEY_END},        {"Del", KEY_DC},
+    {"Left", KEY_LEFT},    {"Right", KEY_RIGHT},    {"PgUp", KEY_PPAGE}, {"PgDn", KEY_NPAGE},
+    {"Home", KEY_HOME},    {"End", KEY_END},        {"Del", KEY_DC},
 };
 
 enum { FUNCTION_KEYS = 12 };
@@ -63,8 +63,10 @@ bool keymap_bind(struct keymap *map, enum action action, const char *keys, struc
          word = strtok_r(NULL, " \t", &rest)) {
         int key = parse_key(word);
         if (!key)
-            return FAIL(error, "there is no key '%s'; write keys like x, ^X, F5, Enter or PgUp, "
-                               "with spaces between them", word);
+            return FAIL(error,
+                        "there is no key '%s'; write keys like x, ^X, F5, Enter or PgUp, "
+                        "with spaces between them",
+                        word);
         unbind(map, ACTION_COUNT, key);
         ARRAY_PUSH(&map->bindings, {key, action});
     }

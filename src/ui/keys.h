@@ -5,7 +5,7 @@
 #include "actions.h"
 #include "stacktop/base/buffer.h"
 
-#define CONTROL(letter) ((letter) & 0x1f)
+#define CONTROL(letter) ((letter)&0x1f)
 enum { KEY_ESCAPE = 27 };
 
 struct keymap {

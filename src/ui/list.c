@@ -56,7 +56,7 @@ void list_select_parent(struct app *app)
 void list_move(struct app *app, enum action action)
 {
     const struct pane *pane = app->pane;
-    size_t step = action == ACTION_UP || action == ACTION_DOWN        ? 1
+    size_t step = action == ACTION_UP || action == ACTION_DOWN      ? 1
                   : action == ACTION_TOP || action == ACTION_BOTTOM ? pane->rows.count
                                                                     : list_height(pane);
     bool back = action == ACTION_UP || action == ACTION_PAGE_UP || action == ACTION_TOP;

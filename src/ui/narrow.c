@@ -99,9 +99,9 @@ static bool is_scope(struct scope scope)
 
 static struct focus_step step_for(const struct subject *subject, bool direct)
 {
-    return (struct focus_step){
-        subject->key, direct,
-        subject->profile->functions.items[subject->function].kind == CODE_INLINED};
+    return (struct focus_step){subject->key, direct,
+                               subject->profile->functions.items[subject->function].kind ==
+                                   CODE_INLINED};
 }
 
 static void show_result(struct app *app)
@@ -124,7 +124,8 @@ void narrow_focus(struct app *app, enum action action)
     if (is_scope(subject.scope))
         merge_scope(&app->selection.scope, subject.scope);
     else if (!strcmp(QUERY_IDLE_LABEL,
-                     profile_text(subject.profile, subject.profile->functions.items[subject.function].name)))
+                     profile_text(subject.profile,
+                                  subject.profile->functions.items[subject.function].name)))
         app->selection.keep_idle = true;
     else if (!focus->count || focus->steps[focus->count - 1].function != subject.key)
         focus->steps[focus->count++] = step_for(&subject, false);
@@ -139,7 +140,8 @@ void narrow_to_node(struct app *app, const struct outline *outline, uint32_t nod
     for (uint32_t id = node; id; id = outline->nodes.items[id].parent)
         frames += !outline->nodes.items[id].is_task;
     uint32_t count = focus->count + frames - MIN(frames, known);
-    if (count > SELECTION_MAX_FOCUS || outline_function(&outline->nodes.items[node])->kind == CODE_LABEL) {
+    if (count > SELECTION_MAX_FOCUS ||
+        outline_function(&outline->nodes.items[node])->kind == CODE_LABEL) {
         narrow_focus(app, ACTION_FOCUS);
         return;
     }

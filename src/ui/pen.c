@@ -7,7 +7,8 @@
 
 static wchar_t in_ascii(wchar_t character)
 {
-    static const wchar_t drawn[] = L"▁▂▃▄▅▆▇█▾▸›‹‥…×◆·▒▏─│→↑↓", plain[] = L"_.:-=+*#v>><.~x*.o|-|>^v";
+    static const wchar_t drawn[] = L"▁▂▃▄▅▆▇█▾▸›‹‥…×◆·▒▏─│→↑↓",
+                         plain[] = L"_.:-=+*#v>><.~x*.o|-|>^v";
     const wchar_t *found = wcschr(drawn, character);
     return found ? plain[found - drawn] : L'?';
 }

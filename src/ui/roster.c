@@ -91,7 +91,8 @@ static void find_outliers(struct roster_entry *members, uint32_t count,
                           const struct query_summary *summary)
 {
     enum { LEAST_SAMPLES = 20 };
-    uint64_t least = MAX(summary->total / 20, summary->total / MAX(summary->samples, 1) * LEAST_SAMPLES);
+    uint64_t least =
+        MAX(summary->total / 20, summary->total / MAX(summary->samples, 1) * LEAST_SAMPLES);
     bool stands_out = false;
     for (uint32_t i = MIN(MOST_OUTLIERS, count / 3); i-- > 0;) {
         stands_out |= members[i].total >= least &&

@@ -206,7 +206,8 @@ static bool holds_burst(const struct app *app, const struct pane *pane, size_t i
 {
     const struct row *rows = pane->rows.items;
     struct peak peak = peak_of(app, &rows[index]);
-    for (size_t i = index + 1; peak.burst && i < pane->rows.count && rows[i].depth > rows[index].depth; i++) {
+    for (size_t i = index + 1;
+         peak.burst && i < pane->rows.count && rows[i].depth > rows[index].depth; i++) {
         struct peak below = peak_of(app, &rows[i]);
         if (below.burst && below.value >= 0.75 * peak.value)
             return false;

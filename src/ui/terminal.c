@@ -11,8 +11,8 @@ static const char *const fallbacks[] = {
 #include "terminals.inc"
 };
 
-static const int fatal_signals[] = {SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,
-                                    SIGSEGV, SIGUSR2, SIGALRM, SIGXCPU, SIGSYS,  SIGVTALRM,
+static const int fatal_signals[] = {SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,   SIGFPE,
+                                    SIGSEGV, SIGUSR2, SIGALRM, SIGXCPU, SIGSYS,   SIGVTALRM,
                                     SIGPROF, SIGIO,   SIGPWR,  SIGXFSZ, SIGSTKFLT};
 
 /* A signal handler takes no arguments of ours, so what it needs is here. */
@@ -46,9 +46,8 @@ static void replace_handlers(void (*old)(int), void (*new)(int))
 
 static void arm_rescue(void)
 {
-    snprintf(rescue.codes, sizeof rescue.codes, "%s%s%s%s%s",
-             has_mouse() ? "\033[?1006;1000l" : "", capability("sgr0"), capability("cnorm"),
-             capability("rmkx"), capability("rmcup"));
+    snprintf(rescue.codes, sizeof rescue.codes, "%s%s%s%s%s", has_mouse() ? "\033[?1006;1000l" : "",
+             capability("sgr0"), capability("cnorm"), capability("rmkx"), capability("rmcup"));
     replace_handlers(SIG_DFL, rescue_terminal);
 }
 

@@ -14,9 +14,9 @@ struct terminal {
 };
 
 struct key {
-    int code;         /* as in keys.h; 0 for other text */
-    wchar_t text;     /* if it is printable */
-    int row, column;  /* of KEY_MOUSE */
+    int code;        /* as in keys.h; 0 for other text */
+    wchar_t text;    /* if it is printable */
+    int row, column; /* of KEY_MOUSE */
     mmask_t buttons;
 };
 

@@ -52,7 +52,8 @@ static void build(struct app *app, struct pane *pane)
     size_t end = profile_seek(profile, app->selection.to);
     struct edges edges = {0};
     ARRAY_EACH (detail, &profile->details)
-        if (detail->sample >= first && detail->sample < end && query_leaf_at(app->query, detail->sample))
+        if (detail->sample >= first && detail->sample < end &&
+            query_leaf_at(app->query, detail->sample))
             for (uint32_t i = 0; i < detail->branch_count; i++)
                 count_branch(&edges, &detail->branches[i]);
     ARRAY_SORT(&edges.list, compare_edges);
@@ -61,7 +62,8 @@ static void build(struct app *app, struct pane *pane)
         const struct edge *edge = &edges.list.items[i];
         AUTO_FREE char *from = place_of(profile, edge->from);
         AUTO_FREE char *to = place_of(profile, edge->to);
-        page_add(pane, ROLE_TEXT, "%7s %7s %7s  %s → %s", words_share(edge->count, edges.count).text,
+        page_add(pane, ROLE_TEXT, "%7s %7s %7s  %s → %s",
+                 words_share(edge->count, edges.count).text,
                  words_share(edge->mispredicted, edge->count).text,
                  words_count((double)edge->cycles / (double)edge->count).text, from, to);
     }

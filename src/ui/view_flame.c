@@ -103,7 +103,9 @@ static enum role role_of(struct app *app, const struct row *row)
     enum code_kind kind = about.profile->functions.items[about.function].kind;
     if (kind == CODE_LABEL || (app->search && !search_matches(app, row->name)))
         return ROLE_FLAME_SAME;
-    return kind == CODE_KERNEL ? ROLE_FLAME_KERNEL : about.key & 4 ? ROLE_FLAME : ROLE_FLAME_ALTERNATE;
+    return kind == CODE_KERNEL ? ROLE_FLAME_KERNEL
+           : about.key & 4     ? ROLE_FLAME
+                               : ROLE_FLAME_ALTERNATE;
 }
 
 static void draw_block(struct app *app, const struct pane *pane, const struct row *row, int line)
@@ -185,7 +187,8 @@ static bool click(struct app *app, int line, int column)
     int depth = (int)first_level(pane) + line - list_first_line(pane);
     for (size_t i = 0; i < pane->rows.count; i++) {
         const struct block *block = &pane->blocks.items[i];
-        if ((int)pane->rows.items[i].depth != depth || column < block->left || column >= block->right)
+        if ((int)pane->rows.items[i].depth != depth || column < block->left ||
+            column >= block->right)
             continue;
         if (i == pane->cursor && pane->cursor_key)
             action_run(app, ACTION_FOCUS);
@@ -199,5 +202,6 @@ static bool click(struct app *app, int line, int column)
 static const char *const modes[] = {"CALLERS ABOVE, CALLEES BELOW",
                                     "INVERTED: RUNNING FUNCTIONS ABOVE, CALLERS BELOW", NULL};
 
-const struct view flame_view = {"Flame", ACTION_FLAME, modes, .has_cursor = true, .build = build,
-                                .draw = draw, .subject = subject, .act = act, .click = click};
+const struct view flame_view = {
+    "Flame",      ACTION_FLAME,       modes,      .has_cursor = true, .build = build,
+    .draw = draw, .subject = subject, .act = act, .click = click};

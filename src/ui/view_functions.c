@@ -10,7 +10,8 @@ static void add_cgroups(struct app *app, struct pane *pane)
         const struct roster_entry *group = &pane->roster.groups.items[i];
         ARRAY_PUSH(&pane->rows,
                    {group->key, 0, group->total, group->total, group->before,
-                    group->name ? profile_text(app->profile, group->name) : "[unknown]", .item = i});
+                    group->name ? profile_text(app->profile, group->name) : "[unknown]",
+                    .item = i});
     }
 }
 
@@ -26,10 +27,10 @@ static void build(struct app *app, struct pane *pane)
     for (uint32_t i = 0; i < pane->ranking.list.count; i++) {
         const struct ranked *entry = &pane->ranking.list.items[i];
         if (!app->baseline || entry->now.self || entry->before.self)
-            ARRAY_PUSH(&pane->rows, {entry->key, entry->id ? entry->key : 0,
-                                     app->baseline ? entry->now.self : entry->now.total,
-                                     entry->now.self, entry->before.self,
-                                     ranked_name(entry, pane->mode), .item = i});
+            ARRAY_PUSH(&pane->rows,
+                       {entry->key, entry->id ? entry->key : 0,
+                        app->baseline ? entry->now.self : entry->now.total, entry->now.self,
+                        entry->before.self, ranked_name(entry, pane->mode), .item = i});
     }
 }
 
@@ -68,7 +69,8 @@ static void label(struct app *app, const struct row *row, int width, struct labe
 static const char *const modes[] = {"FUNCTION", "LIBRARY", "SOURCE FILE", "CGROUP", NULL};
 
 const struct view functions_view = {
-    "Functions", ACTION_FUNCTIONS, modes, .has_self = true, .sortable = true, .has_cursor = true,
-    .build = build, .draw = table_draw, .track = track, .label = label, .subject = subject,
-    .click = table_click,
+    "Functions",      ACTION_FUNCTIONS,   modes,
+    .has_self = true, .sortable = true,   .has_cursor = true,
+    .build = build,   .draw = table_draw, .track = track,
+    .label = label,   .subject = subject, .click = table_click,
 };

@@ -11,14 +11,16 @@ static struct words count_of(uint64_t count)
 static void add_totals(struct pane *pane, const struct profile_health *health)
 {
     page_add(pane, ROLE_HEADING, " SINCE THE START");
-    page_add(pane, ROLE_TEXT, " samples %s   lost %s (%s by stacktop)   shortened %s   throttled %s",
-             count_of(health->samples).text, count_of(health->lost).text,
-             count_of(health->dropped).text, count_of(health->shortened).text,
-             count_of(health->throttled).text);
-    page_add(pane, ROLE_TEXT, " cost per sample: mean %.1f us   median %.1f us   min %.1f us   max %.0f us",
+    page_add(
+        pane, ROLE_TEXT, " samples %s   lost %s (%s by stacktop)   shortened %s   throttled %s",
+        count_of(health->samples).text, count_of(health->lost).text, count_of(health->dropped).text,
+        count_of(health->shortened).text, count_of(health->throttled).text);
+    page_add(pane, ROLE_TEXT,
+             " cost per sample: mean %.1f us   median %.1f us   min %.1f us   max %.0f us",
              (double)health->cost_mean / MICROSECOND, (double)health->cost_median / MICROSECOND,
              (double)health->cost_min / MICROSECOND, (double)health->cost_max / MICROSECOND);
-    page_add(pane, ROLE_TEXT, " own cpu %s   frames per stack %.1f   stack copy %u KiB   rings %lu KiB",
+    page_add(pane, ROLE_TEXT,
+             " own cpu %s   frames per stack %.1f   stack copy %u KiB   rings %lu KiB",
              words_duration(health->own_cpu).text,
              (double)health->frames / (double)MAX(health->samples, 1), health->stack_size / 1024,
              (unsigned long)(health->ring_bytes / 1024));

@@ -44,9 +44,10 @@ static void build(struct app *app, struct pane *pane)
         at += length + 1;
     }
     if (!size)
-        page_add(pane, ROLE_DIM, "  %s", app->status->source == SOURCE_LAUNCHED
-                                             ? "The command has written nothing to the terminal."
-                                             : "Only a launched command's output is shown.");
+        page_add(pane, ROLE_DIM, "  %s",
+                 app->status->source == SOURCE_LAUNCHED
+                     ? "The command has written nothing to the terminal."
+                     : "Only a launched command's output is shown.");
     if (at_end)
         pane->cursor_key = pane->rows.count;
 }

@@ -43,7 +43,8 @@ static struct group_total *weigh_frames(const struct app *app, uint32_t function
         if (!frame || !query_leaf_at(app->query, i))
             continue;
         weights[frame].total += sample->weight;
-        weights[frame].self += profile->stacks.items[sample->stack].frame == frame ? sample->weight : 0;
+        weights[frame].self +=
+            profile->stacks.items[sample->stack].frame == frame ? sample->weight : 0;
     }
     return weights;
 }
@@ -87,10 +88,10 @@ static struct words number(const struct app *app, uint64_t weight)
 
 static char *instruction_text(const struct listing_instruction *instruction)
 {
-    return instruction->line ? mem_printf("%8" PRIx64 " %5u  %s", instruction->offset,
-                                          instruction->line, instruction->text)
-                             : mem_printf("%8" PRIx64 " %5s  %s", instruction->offset, "",
-                                          instruction->text);
+    return instruction->line
+               ? mem_printf("%8" PRIx64 " %5u  %s", instruction->offset, instruction->line,
+                            instruction->text)
+               : mem_printf("%8" PRIx64 " %5s  %s", instruction->offset, "", instruction->text);
 }
 
 static void add_listing(struct app *app, struct pane *pane, const struct listing *listing,
@@ -122,7 +123,8 @@ static void build(struct app *app, struct pane *pane)
     struct namer *namer = session_namer(app->session);
     page_clear(pane);
     if (!namer || pane->subject.profile != app->profile) {
-        page_wrap(pane, ROLE_WARNING, "  ", "A saved profile has names, but not the program's code.");
+        page_wrap(pane, ROLE_WARNING, "  ",
+                  "A saved profile has names, but not the program's code.");
         return;
     }
     uint32_t function = physical_function(app->profile, pane->subject.function);
@@ -141,5 +143,5 @@ static void build(struct app *app, struct pane *pane)
 static const char *const modes[] = {" TOTAL  SELF  LINE  SOURCE",
                                     " TOTAL  SELF  ADDRESS  LINE  INSTRUCTION", NULL};
 
-const struct view source_view = {"Source", ACTION_SOURCE, modes, .has_cursor = true, .build = build,
-                                 .draw = page_draw};
+const struct view source_view = {"Source",           ACTION_SOURCE,  modes,
+                                 .has_cursor = true, .build = build, .draw = page_draw};

@@ -63,8 +63,10 @@ void member_describe(const struct app *app, const struct roster *roster,
 static struct row row_of(const struct app *app, const struct roster_entry *entry, uint32_t item,
                          uint8_t kind)
 {
-    return (struct row){entry->key, entry->key, entry->total, 0, entry->before,
-                        profile_text(app->profile, entry->name), .item = item, .kind = kind};
+    return (struct row){entry->key,    entry->key,
+                        entry->total,  0,
+                        entry->before, profile_text(app->profile, entry->name),
+                        .item = item,  .kind = kind};
 }
 
 static void add_member(const struct app *app, struct pane *pane, uint32_t item, uint32_t depth)
@@ -94,8 +96,12 @@ static void add_group(const struct app *app, struct pane *pane, uint32_t item)
     row.has_children = true;
     row.open = shown;
     ARRAY_PUSH(&pane->rows, row);
-    struct row more = {group->key + 1, .depth = 1, .item = group->member_count - shown,
-                       .kind = ROW_MORE, .placing = PLACE_LAST, .has_children = true};
+    struct row more = {group->key + 1,
+                       .depth = 1,
+                       .item = group->member_count - shown,
+                       .kind = ROW_MORE,
+                       .placing = PLACE_LAST,
+                       .has_children = true};
     for (uint32_t i = 0; shown && i < group->member_count; i++) {
         const struct roster_entry *member = &pane->roster.members.items[group->first_member + i];
         if (i < shown)
@@ -114,8 +120,13 @@ static void add_cpus(const struct app *app, struct pane *pane)
     const uint64_t *before = app->baseline ? query_cpus(app->baseline, &known_before) : NULL;
     for (uint32_t cpu = 0; cpu < MAX(count, known_before); cpu++) {
         uint64_t key = map_hash(query_text_key("cpu") + cpu);
-        struct row row = {key, key, cpu < count ? now[cpu] : 0, 0,
-                          cpu < known_before ? before[cpu] : 0, .item = cpu, .kind = ROW_CPU};
+        struct row row = {key,
+                          key,
+                          cpu < count ? now[cpu] : 0,
+                          0,
+                          cpu < known_before ? before[cpu] : 0,
+                          .item = cpu,
+                          .kind = ROW_CPU};
         if (row.total || row.before)
             ARRAY_PUSH(&pane->rows, row);
     }
@@ -207,7 +218,7 @@ static bool act(struct app *app, enum action action)
 static const char *const modes[] = {"PROCESS", "THREAD", "CGROUP", "CPU", NULL};
 
 const struct view tasks_view = {
-    "Tasks", ACTION_TASKS, modes, .sortable = true, .has_cursor = true, .build = build,
-    .draw = table_draw, .track = track, .label = label, .subject = subject, .act = act,
-    .click = table_click,
+    "Tasks",        ACTION_TASKS,         modes,          .sortable = true, .has_cursor = true,
+    .build = build, .draw = table_draw,   .track = track, .label = label,   .subject = subject,
+    .act = act,     .click = table_click,
 };

@@ -23,14 +23,16 @@ static void add_lane(struct pane *pane, struct row row, enum role role, const ch
 
 static int compare_own_time(const void *left, const void *right)
 {
-    return COMPARE(((const struct ranked *)right)->now.self, ((const struct ranked *)left)->now.self);
+    return COMPARE(((const struct ranked *)right)->now.self,
+                   ((const struct ranked *)left)->now.self);
 }
 
 static void add_function_lane(struct app *app, struct pane *pane, struct row row)
 {
     AUTO_FREE double *values = mem_alloc(lane_width(), sizeof *values);
     AUTO_BUFFER struct buffer lane = {0};
-    double highest = row.kind == ROW_BURST ? 0 : query_value(app->query, query_summary(app->query)->total);
+    double highest =
+        row.kind == ROW_BURST ? 0 : query_value(app->query, query_summary(app->query)->total);
     series_history(tracker_series(app->tracker, row.key), app->query, values, lane_width());
     for (size_t i = 0; i < lane_width(); i++)
         highest = MAX(highest, values[i]);
@@ -52,10 +54,12 @@ static void build_functions(struct app *app, struct pane *pane)
             bool bursting = false;
             for (size_t i = 0; i < burst_count; i++)
                 bursting |= bursts[i].function == entry->id;
-            if (count < MOST_LANES && entry->id && (kind == ROW_BURST ? bursting : !bursting && entry->now.self))
-                rows[count++] = (struct row){entry->key, 0, entry->now.total,
-                                             .name = ranked_name(entry, BY_FUNCTION),
-                                             .item = entry->id, .kind = (uint8_t)kind};
+            if (count < MOST_LANES && entry->id &&
+                (kind == ROW_BURST ? bursting : !bursting && entry->now.self))
+                rows[count++] =
+                    (struct row){entry->key,        0,
+                                 entry->now.total,  .name = ranked_name(entry, BY_FUNCTION),
+                                 .item = entry->id, .kind = (uint8_t)kind};
         }
     }
     for (size_t i = 0; i < count; i++)
@@ -136,7 +140,8 @@ static void build_threads(struct app *app, struct pane *pane)
     ARRAY(struct busy_thread) threads = {0};
     for (uint32_t id = 1; id < count; id++) {
         const uint64_t *states = usage[id].states;
-        uint64_t running = MAX(states[STATE_RUNNING], states[STATE_ON_CPU]) + states[STATE_RUNNABLE];
+        uint64_t running =
+            MAX(states[STATE_RUNNING], states[STATE_ON_CPU]) + states[STATE_RUNNABLE];
         if (profile->threads.items[id].tid > 0 && (running || states[STATE_BLOCKED]))
             ARRAY_PUSH(&threads, {running, id});
     }
@@ -146,7 +151,9 @@ static void build_threads(struct app *app, struct pane *pane)
     for (size_t i = 0; i < threads.count; i++)
         lanes[threads.items[i].id] = (uint8_t)(i + 1);
     struct grid grid = grid_for(app, threads.count, STATE_LOST);
-    for (size_t i = profile_seek(profile, grid.from), end = profile_seek(profile, app->selection.to); i < end; i++) {
+    for (size_t i = profile_seek(profile, grid.from),
+                end = profile_seek(profile, app->selection.to);
+         i < end; i++) {
         const struct sample *sample = profile_sample(profile, i);
         if (is_time(app, sample) && lanes[sample->thread])
             spread(&grid, lanes[sample->thread] - 1U, sample->state, sample);
@@ -156,9 +163,10 @@ static void build_threads(struct app *app, struct pane *pane)
         AUTO_BUFFER struct buffer lane = {0};
         for (size_t column = 0; column < lane_width(); column++)
             buffer_add_text(&lane, state_mark(cell_at(&grid, i, column)));
-        add_lane(pane, (struct row){(uint64_t)thread->tid, 0, usage[threads.items[i].id].selected,
-                                    .name = profile_text(profile, thread->name),
-                                    .item = (uint32_t)thread->tid, .kind = ROW_TASK},
+        add_lane(pane,
+                 (struct row){(uint64_t)thread->tid, 0, usage[threads.items[i].id].selected,
+                              .name = profile_text(profile, thread->name),
+                              .item = (uint32_t)thread->tid, .kind = ROW_TASK},
                  ROLE_HISTORY, buffer_text(&lane));
     }
     free(grid.cells);
@@ -177,12 +185,16 @@ static void build_cpus(struct app *app, struct pane *pane)
     roster_fill(&pane->roster, app->query, NULL, ROSTER_PROCESSES);
     for (size_t i = 0; i < MIN(roster->groups.count, LETTERS); i++)
         for (uint32_t at = 0; at < roster->groups.items[i].thread_count; at++)
-            letters[roster->threads.items[roster->groups.items[i].first_thread + at].thread] = (uint8_t)i;
+            letters[roster->threads.items[roster->groups.items[i].first_thread + at].thread] =
+                (uint8_t)i;
     count = MIN(count, 1024);
     struct grid grid = grid_for(app, count, LETTERS);
-    for (size_t i = profile_seek(profile, grid.from), end = profile_seek(profile, app->selection.to); i < end; i++) {
+    for (size_t i = profile_seek(profile, grid.from),
+                end = profile_seek(profile, app->selection.to);
+         i < end; i++) {
         const struct sample *sample = profile_sample(profile, i);
-        if (is_time(app, sample) && sample->state == STATE_RUNNING && sample->count && sample->cpu < count)
+        if (is_time(app, sample) && sample->state == STATE_RUNNING && sample->count &&
+            sample->cpu < count)
             spread(&grid, sample->cpu, letters[sample->thread], sample);
     }
     for (uint32_t cpu = 0; cpu < count; cpu++) {
@@ -192,7 +204,8 @@ static void build_cpus(struct app *app, struct pane *pane)
             size_t best = largest(cell, LETTERS);
             lane[column] = (char)(cell[best] > 0 ? (cell[best] > 0.5F ? 'A' : 'a') + best : ' ');
         }
-        add_lane(pane, (struct row){cpu + 1, 0, cpus[cpu], .name = "CPU", .item = cpu, .kind = ROW_TASK},
+        add_lane(pane,
+                 (struct row){cpu + 1, 0, cpus[cpu], .name = "CPU", .item = cpu, .kind = ROW_TASK},
                  ROLE_HISTORY, lane);
     }
     free(grid.cells);
@@ -218,8 +231,10 @@ static void draw_heading(const struct app *app, const struct pane *pane)
     else if (pane->mode == MODE_THREADS && profile_sampled_time(app->profile, 0, UINT64_MAX, true))
         pen_text(&pen, ROLE_HEADING, "▂▅█ running  ▒ runnable  · blocked");
     else if (pane->mode == MODE_THREADS)
-        pen_printf(&pen, ROLE_HEADING, "▂▅█ running  (%s adds waiting)", app_key(app, ACTION_MEASURE).text);
-    for (size_t i = 0; pane->mode == MODE_CPUS && i < MIN(pane->roster.groups.count, LETTERS - 1); i++)
+        pen_printf(&pen, ROLE_HEADING, "▂▅█ running  (%s adds waiting)",
+                   app_key(app, ACTION_MEASURE).text);
+    for (size_t i = 0; pane->mode == MODE_CPUS && i < MIN(pane->roster.groups.count, LETTERS - 1);
+         i++)
         pen_printf(&pen, ROLE_HEADING, "%c %s  ", (char)('A' + i),
                    profile_text(app->profile, pane->roster.groups.items[i].name));
     pen_fill(&pen, ROLE_HEADING, pen.end);
@@ -265,7 +280,8 @@ static struct subject subject(struct app *app, const struct row *row)
         return (struct subject){.scope.tid = (int32_t)row->item};
     if (app->pane->mode == MODE_CPUS)
         return (struct subject){.scope.cpu_plus_one = row->item + 1};
-    return (struct subject){app->profile, row->item, app->profile->functions.items[row->item].module,
+    return (struct subject){app->profile, row->item,
+                            app->profile->functions.items[row->item].module,
                             query_function_key(app->query, row->item)};
 }
 
@@ -305,6 +321,8 @@ static bool click(struct app *app, int line, int column)
 static const char *const modes[] = {"FUNCTION", "THREAD", "CPU", NULL};
 
 const struct view timeline_view = {
-    "Timeline", ACTION_TIMELINE, modes, .has_cursor = true, .banner = CHART_HEIGHT, .build = build,
-    .draw = draw, .subject = subject, .act = act, .click = click,
+    "Timeline",         ACTION_TIMELINE,        modes,
+    .has_cursor = true, .banner = CHART_HEIGHT, .build = build,
+    .draw = draw,       .subject = subject,     .act = act,
+    .click = click,
 };

@@ -6,7 +6,8 @@ enum { ROW_TITLE = 2, ROW_OUTLIER };
 
 static const struct layout_row *layout_row_of(const struct pane *pane, const struct row *row)
 {
-    return row && row->kind < ROW_TITLE ? &pane->trees[row->kind].layout.rows.items[row->item] : NULL;
+    return row && row->kind < ROW_TITLE ? &pane->trees[row->kind].layout.rows.items[row->item]
+                                        : NULL;
 }
 
 /* The node that names a row: the chain's end that is nearest to where the time is spent. */
@@ -30,11 +31,14 @@ struct subject subject_of_node(const struct outline *outline, uint32_t id)
 static struct row row_of(const struct tree *tree, uint32_t item)
 {
     const struct layout_row *source = &tree->layout.rows.items[item];
-    struct row row = {source->key, source->key, source->total, source->self, source->before,
-                      .depth = source->depth, .item = item,
-                      .has_children = source->has_children, .open = source->open};
+    struct row row = {source->key,         source->key,
+                      source->total,       source->self,
+                      source->before,      .depth = source->depth,
+                      .item = item,        .has_children = source->has_children,
+                      .open = source->open};
     for (uint32_t i = 0; i < source->more; i++)
-        row.series += tree->outline.nodes.items[tree->layout.rest.items[source->first_more + i]].key;
+        row.series +=
+            tree->outline.nodes.items[tree->layout.rest.items[source->first_more + i]].key;
     if (!source->more) {
         const struct outline_node *node =
             &tree->outline.nodes.items[named_node(&tree->outline, source)];
@@ -70,9 +74,9 @@ static void add_outliers(struct pane *pane, uint64_t process)
     for (size_t i = 0, count = list_outliers(&pane->roster, outliers); i < count; i++) {
         const struct roster_entry *member = &pane->roster.members.items[outliers[i]];
         if (member->scope.process == process)
-            ARRAY_PUSH(&pane->rows, {member->key, 0, member->total, 0, member->before, .depth = 1,
-                                     .item = outliers[i], .kind = ROW_OUTLIER,
-                                     .placing = PLACE_FIRST});
+            ARRAY_PUSH(&pane->rows,
+                       {member->key, 0, member->total, 0, member->before, .depth = 1,
+                        .item = outliers[i], .kind = ROW_OUTLIER, .placing = PLACE_FIRST});
     }
 }
 
@@ -98,7 +102,9 @@ static void add_rows(struct app *app, struct pane *pane, uint8_t side, size_t ro
         row.depth += depth;
         ARRAY_PUSH(&pane->rows, row);
         if (tree->outline.kind == OUTLINE_TOP_DOWN && !row.depth && row.open)
-            add_outliers(pane, tree->outline.nodes.items[tree->layout.rows.items[i].chain.head].function_key);
+            add_outliers(
+                pane,
+                tree->outline.nodes.items[tree->layout.rows.items[i].chain.head].function_key);
     }
 }
 
@@ -127,9 +133,9 @@ static void build_callers(struct app *app, struct pane *pane)
         reset_keeping_cursor(app, pane, side, side ? OUTLINE_CALLEES : OUTLINE_CALLERS);
         outline_unfold(outline, 0);
         const struct outline_node *root = outline->nodes.items;
-        ARRAY_PUSH(&pane->rows, {root->key, 0, root->total, root->self, root->before, .item = side,
-                                 .kind = ROW_TITLE, .placing = PLACE_FIRST,
-                                 .open = root->child_count});
+        ARRAY_PUSH(&pane->rows,
+                   {root->key, 0, root->total, root->self, root->before, .item = side,
+                    .kind = ROW_TITLE, .placing = PLACE_FIRST, .open = root->child_count});
         add_rows(app, pane, side, side ? left : left / 2, 1);
     }
 }
@@ -141,7 +147,8 @@ static void track(struct app *app, const struct row *row)
     if (!source->more)
         tracker_add_node(app->tracker, &tree->outline, source->chain.head);
     for (uint32_t i = 0; i < source->more; i++)
-        tracker_add_node(app->tracker, &tree->outline, tree->layout.rest.items[source->first_more + i]);
+        tracker_add_node(app->tracker, &tree->outline,
+                         tree->layout.rest.items[source->first_more + i]);
 }
 
 static void label_node(struct app *app, const struct row *row, int width, struct label *label)
@@ -171,7 +178,9 @@ static void label(struct app *app, const struct row *row, int width, struct labe
         const struct profile *profile = pane->subject.profile;
         buffer_printf(&label->text, "%s %s",
                       profile_text(profile, profile->functions.items[pane->subject.function].brief),
-                      !row->item ? "is called by" : row->open ? "calls" : "calls nothing");
+                      !row->item  ? "is called by"
+                      : row->open ? "calls"
+                                  : "calls nothing");
         label->role = ROLE_TITLE;
     } else if (row->kind == ROW_OUTLIER) {
         buffer_add_text(&label->text, "incl. ");
@@ -195,7 +204,8 @@ static struct subject subject(struct app *app, const struct row *row)
     }
     const struct outline *outline = &pane->trees[row->kind].outline;
     const struct layout_row *source = layout_row_of(pane, row);
-    return source->more ? (struct subject){0} : subject_of_node(outline, named_node(outline, source));
+    return source->more ? (struct subject){0}
+                        : subject_of_node(outline, named_node(outline, source));
 }
 
 void tree_reveal(struct app *app, uint32_t node)
@@ -239,7 +249,8 @@ static bool act(struct app *app, enum action action)
         return true;
     }
     bool closes = action == ACTION_CLOSE || action == ACTION_LEFT;
-    bool opens = action == ACTION_OPEN || action == ACTION_RIGHT || (action == ACTION_FOCUS && row->more);
+    bool opens =
+        action == ACTION_OPEN || action == ACTION_RIGHT || (action == ACTION_FOCUS && row->more);
     if (!opens && !closes && action != ACTION_OPEN_ALL)
         return false;
     list_select(app, pane->cursor);
@@ -261,6 +272,7 @@ static const char *const callers_modes[] = {"CALLERS AND CALLEES", NULL};
     .has_self = true, .sortable = true, .has_cursor = true, .draw = table_draw, .track = track, \
     .label = label, .subject = subject, .act = act, .click = table_click
 
-const struct view tree_view = {"Tree", ACTION_TREE, tree_modes, .build = build_tree, TREE_OPERATIONS};
+const struct view tree_view = {"Tree", ACTION_TREE, tree_modes, .build = build_tree,
+                               TREE_OPERATIONS};
 const struct view callers_view = {"Callers", ACTION_CALLERS, callers_modes, .build = build_callers,
                                   TREE_OPERATIONS};

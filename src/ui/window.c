@@ -73,9 +73,9 @@ void window_freeze(struct app *app, enum action action)
 
 void window_resize(struct app *app, enum action action)
 {
-    static const uint64_t lengths[] = {100 * MILLISECOND, 500 * MILLISECOND, SECOND, 2 * SECOND,
-                                       5 * SECOND, 10 * SECOND, 30 * SECOND, 60 * SECOND,
-                                       300 * SECOND, 600 * SECOND};
+    static const uint64_t lengths[] = {
+        100 * MILLISECOND, 500 * MILLISECOND, SECOND,      2 * SECOND,   5 * SECOND,
+        10 * SECOND,       30 * SECOND,       60 * SECOND, 300 * SECOND, 600 * SECOND};
     if (!has_times(app))
         return;
     uint64_t run = app->now - MIN(app->now, start_of(app));
