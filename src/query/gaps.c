@@ -101,8 +101,8 @@ static void add_modules(struct gaps *gaps, struct query *query)
 {
     const struct profile *profile = query->profile;
     bool any = false;
-    ARRAY_EACH (function, &profile->functions)
-        any |= function->unnamed;
+    for (size_t node = 1; node < query->marks.count && !any; node++)
+        any = query->marks.items[node].flags & MARK_UNNAMED && query->total.items[node];
     size_t count = 0;
     const struct group_total *unnamed = any ? query_groups(query, BY_UNNAMED_MODULE, &count) : NULL;
     for (size_t id = 1; id < count; id++) {

@@ -90,23 +90,31 @@ static struct mark mark_node(const struct query *query, uint32_t node)
     return mark;
 }
 
-/* Nearly every node is an ordinary frame below another that is kept, and that case needs no
- * thought. */
+/* Nearly every node is an ordinary frame below another that is kept, or lies below one that is
+ * excluded, and those cases need no thought. The parent's mark has often just been written: reading
+ * it whole, not by field, would stall the processor. */
 static void mark_nodes(struct query *query, uint32_t first, uint32_t end)
 {
-    enum { PLAIN = MARK_MATCHED | MARK_KEPT, SPECIAL = VERDICT_HIDE | VERDICT_DROP };
+    enum { PLAIN = MARK_MATCHED | MARK_KEPT };
     const struct path *nodes = query->paths->nodes.items;
     const uint8_t *verdicts = query->verdicts.items;
     struct mark *marks = query->marks.items;
     bool collapse = query->selection.collapse_recursion;
+    uint8_t focused = (uint8_t)query->focus.count;
     for (uint32_t node = first; node < end; node++) {
-        struct mark above = marks[nodes[node].parent];
-        uint8_t verdict = verdicts[nodes[node].function];
-        if ((above.flags & ~MARK_UNNAMED) == PLAIN && !(verdict & SPECIAL) &&
-            !(collapse && nodes[node].function == nodes[above.shown].function))
-            marks[node] = (struct mark){node, PLAIN | (verdict & MARK_UNNAMED), above.focused};
-        else
+        const struct mark *above = &marks[nodes[node].parent];
+        uint32_t function = nodes[node].function;
+        uint8_t verdict = verdicts[function];
+        if ((above->flags & ~MARK_UNNAMED) == PLAIN && !(verdict & VERDICT_DROP)) {
+            bool hidden =
+                verdict & VERDICT_HIDE || (collapse && function == nodes[above->shown].function);
+            marks[node] = (struct mark){hidden ? above->shown : node,
+                                        PLAIN | (verdict & MARK_UNNAMED), focused};
+        } else if ((above->flags & (MARK_EXCLUDED | MARK_PROCESS)) == MARK_EXCLUDED) {
+            marks[node] = (struct mark){above->shown, MARK_EXCLUDED};
+        } else {
             marks[node] = mark_node(query, node);
+        }
     }
 }
 

@@ -72,6 +72,12 @@ void scratch_add(struct paths *paths, uint32_t node, uint64_t value);
 void scratch_sum(struct paths *paths);
 void scratch_clear(struct paths *paths);
 
+/* A key's low two bits are 1 for a function, 2 for a label and 3 for a module. */
+static inline bool key_is_label(uint64_t key)
+{
+    return (key & 3) == 2;
+}
+
 static inline bool sample_has_stack(const struct sample *sample)
 {
     return sample->state != STATE_ON_CPU && sample->state != STATE_LOST;

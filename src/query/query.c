@@ -129,22 +129,38 @@ static bool same_samples(const struct selection *a, const struct selection *b)
            x->cpu_plus_one == y->cpu_plus_one;
 }
 
+static bool same_hidden(const struct selection *a, const struct selection *b)
+{
+    return a->hidden_count == b->hidden_count &&
+           !memcmp(a->hidden, b->hidden, a->hidden_count * sizeof *a->hidden);
+}
+
+/* Hiding a label drops samples; hiding anything else only changes the shape. */
+static bool hides_label(const struct selection *selection)
+{
+    for (uint32_t i = 0; i < selection->hidden_count; i++)
+        if (key_is_label(selection->hidden[i]))
+            return true;
+    return false;
+}
+
 static bool same_narrowing(const struct selection *a, const struct selection *b)
 {
-    if (a->focus.count != b->focus.count || a->hidden_count != b->hidden_count)
+    if (a->focus.count != b->focus.count)
         return false;
     for (uint32_t i = 0; i < a->focus.count; i++)
         if (a->focus.steps[i].function != b->focus.steps[i].function ||
             a->focus.steps[i].direct != b->focus.steps[i].direct)
             return false;
     return !strcmp(a->filter, b->filter) &&
-           !memcmp(a->hidden, b->hidden, a->hidden_count * sizeof *a->hidden);
+           (same_hidden(a, b) || (!hides_label(a) && !hides_label(b)));
 }
 
 static bool same_shape(const struct selection *a, const struct selection *b)
 {
     return a->inlined == b->inlined && a->threads == b->threads &&
-           a->hide_kernel == b->hide_kernel && a->collapse_recursion == b->collapse_recursion;
+           a->hide_kernel == b->hide_kernel && a->collapse_recursion == b->collapse_recursion &&
+           same_hidden(a, b);
 }
 
 /* Forgets what the new selection makes wrong. True if the weights are among that. */

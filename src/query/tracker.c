@@ -24,7 +24,7 @@ struct tracker {
 /* What a pass gathers for the slot that it is in. */
 struct slot_sums {
     uint64_t slot, bits;
-    uint64_t weights[PASS_ROWS];
+    uint64_t weights[PASS_ROWS]; /* of what is not evidence */
     struct evidence evidence[PASS_ROWS];
 };
 
@@ -178,10 +178,15 @@ static void resolve_all(struct tracker *tracker)
     const struct query *query = tracker->query;
     const struct path *nodes = query->paths->nodes.items;
     uint64_t *bits = query->paths->scratch.values.items;
-    for (uint32_t node = 1; node < query->marks.count; node++) {
-        bits[node] |= bits[nodes[node].parent];
-        if (tracker->group_bits.count && node_is_shown(query, node))
-            bits[node] |= BITS_AT(&tracker->group_bits, ledger_group(query, node));
+    size_t functions = tracker->group_bits.count ? query->ledger.groups.count : 0;
+    AUTO_FREE uint64_t *of_function = mem_alloc(functions + 1, sizeof *of_function);
+    for (size_t id = 0; id < functions; id++)
+        of_function[id] = BITS_AT(&tracker->group_bits, query->ledger.groups.items[id]);
+    for (uint32_t node = 1, end = (uint32_t)query->marks.count; node < end; node++) {
+        uint64_t own = functions ? of_function[nodes[node].function] : 0;
+        if (own && (!node_is_shown(query, node) || !ledger_group(query, node)))
+            own = 0;
+        bits[node] |= bits[nodes[node].parent] | own;
     }
     tracker->inherit = false;
 }
@@ -190,8 +195,8 @@ static void flush_slot(struct tracker *tracker, struct slot_sums *sums)
 {
     for (; sums->bits; sums->bits &= sums->bits - 1) {
         int row = __builtin_ctzll(sums->bits);
-        series_add(&tracker->series.items[tracker->rows[row]], sums->slot, sums->weights[row],
-                   sums->evidence[row]);
+        series_add(&tracker->series.items[tracker->rows[row]], sums->slot,
+                   sums->weights[row] + sums->evidence[row].weight, sums->evidence[row]);
         sums->weights[row] = 0;
         sums->evidence[row] = (struct evidence){0};
     }
@@ -216,14 +221,18 @@ static void follow(struct tracker *tracker, size_t first, size_t last, uint64_t 
         bool is_long_wait = sample->state != STATE_RUNNING && sample->weight > SLOT;
         sums.slot = slot;
         sums.bits |= bits &= rows;
+        struct evidence evidence = {sample->weight, sample->count};
         for (; bits; bits &= bits - 1) {
             int row = __builtin_ctzll(bits);
-            if (is_long_wait)
+            if (is_evidence) {
+                sums.evidence[row].weight += evidence.weight;
+                sums.evidence[row].count += evidence.count;
+            } else if (is_long_wait) {
                 series_add_wait(&tracker->series.items[tracker->rows[row]],
                                 sample->time - tracker->from, sample->weight);
-            sums.weights[row] += is_long_wait ? 0 : sample->weight;
-            sums.evidence[row].weight += is_evidence ? sample->weight : 0;
-            sums.evidence[row].count += is_evidence ? sample->count : 0;
+            } else {
+                sums.weights[row] += sample->weight;
+            }
         }
     }
     flush_slot(tracker, &sums);

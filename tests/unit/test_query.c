@@ -243,6 +243,28 @@ TEST(a_late_name_reaches_samples_already_counted)
     profile_destroy(profile);
 }
 
+TEST(hiding_a_process_drops_its_samples_and_hiding_a_function_does_not)
+{
+    struct world world = world_create(1);
+    for (size_t i = 0; i < THREADS; i++)
+        add_sample(&world, (struct sample){0, 1, push(&world, 0, 4), world.threads[i], 1});
+    struct query *query = query_all(world.profile, MEASURE_CPU);
+    uint32_t server = profile_function(world.profile, "server", 0, CODE_LABEL, false);
+    struct selection selection = {
+        .to = world.profile->now,
+        .hidden = {query_function_key(query, world.functions[4]),
+                   query_function_key(query, server)},
+    };
+    static const uint32_t hidden_counts[] = {1, 2, 1, 0};
+    for (size_t i = 0; i < COUNT_OF(hidden_counts); i++) {
+        selection.hidden_count = hidden_counts[i];
+        query_update(query, &selection);
+        check_outline(query, OUTLINE_TOP_DOWN, 0, selection.hidden_count == 2 ? 1 : THREADS);
+    }
+    query_destroy(query);
+    profile_destroy(world.profile);
+}
+
 TEST(a_trim_keeps_the_totals)
 {
     struct world world = world_create(2);
@@ -379,6 +401,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_query_equals_a_recount_whatever_came_before),
         cmocka_unit_test(a_late_name_reaches_samples_already_counted),
+        cmocka_unit_test(hiding_a_process_drops_its_samples_and_hiding_a_function_does_not),
         cmocka_unit_test(a_trim_keeps_the_totals),
         cmocka_unit_test(idle_threads_fold_only_beside_an_active_one),
         cmocka_unit_test(a_steady_minute_has_no_peak_burst_or_change),
