@@ -33,7 +33,7 @@ void tracker_destroy(struct tracker *tracker);
 void tracker_begin(struct tracker *tracker, struct query *query);
 /* False if the row is up to date, and its parts need not be named. */
 bool tracker_row(struct tracker *tracker, uint64_t key, uint64_t total);
-void tracker_add_node(struct tracker *tracker, const struct outline *outline, uint32_t node);
+void tracker_add_node(struct tracker *tracker, const struct outline *outline, uint32_t id);
 void tracker_add_group(struct tracker *tracker, enum grouping grouping, uint32_t id);
 void tracker_add_thread(struct tracker *tracker, uint32_t thread);
 void tracker_add_cpu(struct tracker *tracker, uint32_t cpu);
