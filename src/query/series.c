@@ -99,7 +99,7 @@ struct peak series_peak(const struct series *series, const struct query *query)
 /* Weight between two offsets into the range, taking each bucket as even. */
 static double weight_between(const struct series *series, double from, double to, double length)
 {
-    double width = ldexp(SLOT, (int)series->shift), weight = 0;
+    double width = (double)(SLOT << series->shift), weight = 0;
     for (size_t i = (size_t)(from / width); i < SERIES_BUCKETS && (double)i * width < to; i++) {
         double start = (double)i * width, end = MIN(start + width, length);
         weight += series->buckets[i] * (MIN(to, end) - MAX(from, start)) / (end - start);

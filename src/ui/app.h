@@ -240,7 +240,7 @@ void page_wrap(struct pane *pane, enum role role, const char *lead, const char *
 void page_draw(struct app *app, struct pane *pane);
 
 /* view_tree.c */
-struct subject subject_of_node(const struct outline *outline, uint32_t node);
+struct subject subject_of_node(const struct outline *outline, uint32_t id);
 /* Makes an outline node the cursor's row. */
 void tree_reveal(struct app *app, uint32_t node);
 

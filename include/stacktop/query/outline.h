@@ -39,7 +39,7 @@ struct outline {
 void outline_reset(struct outline *outline, struct query *query, struct query *baseline,
                    enum outline_kind kind, uint64_t function);
 void outline_deinit(struct outline *outline);
-void outline_unfold(struct outline *outline, uint32_t node);
+void outline_unfold(struct outline *outline, uint32_t id);
 double outline_size(const struct outline *outline, uint64_t total, uint64_t before);
 
 /* These two unfold the way to what they find, in a top-down or an inverted outline. */
