@@ -171,6 +171,22 @@ def test_tasks_group_and_narrow(terminal, tmp_path):
     pane.press("u", "m").wait("THREAD", r"50\.0 .*pool.* ×2 in web", "11 pool-1")
     pane.press("m", "m").wait(r"50\.0 .*CPU 0\n +50\.0 .*CPU 1")
     pane.press("Enter").wait("all › (?i:cpu) 0", "accept", without="tick")
+    pane.press("u", "5", "m").wait(r"25\.0 cron 20 +[▁-█]{50}$")
+    pane.press("m").wait("A web", r"50\.0 CPU 0 +[Aa]{50}$")
+
+
+def test_window_reaches_back_ten_minutes(terminal, tmp_path):
+    recording = Recording()
+    thread = recording.thread("app", 100, "app", 100)
+    for tenth in range(1, 6601):
+        stack = ("main", "long_ago" if tenth <= 600 else "lately")
+        recording.sample(thread, tenth * 100 * MS, stack)
+    pane = terminal("-i", saved(recording, tmp_path / "long"), "--window", 10)
+    pane.wait("FILE", "last 10 s", "lately", without="long_ago")
+    pane.press("w").wait("last 30 s")
+    pane.press("5").click(6, 8).wait("^-11m", "long_ago", without="lately")
+    pane.press("2").wait("↓SELF", "long_ago", without="lately")
+    pane.press("W", "Escape").wait("last 10 s", "lately", without="long_ago")
 
 
 def test_events_and_branches(terminal, tmp_path):

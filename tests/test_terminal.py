@@ -67,6 +67,7 @@ def test_signals_restore_the_terminal(terminal, file, name):
     ({"TERM": "vt100"}, True, False),
     ({"TERM": "unheard-of"}, False, True),
     ({"TERM": "dumb"}, False, True),
+    ({"TERM": ""}, False, True),
     ({"NO_COLOR": "1"}, False, False),
 ], ids=str)
 def test_poor_terminals_are_usable(terminal, file, env, is_ascii, has_colour):
@@ -76,7 +77,7 @@ def test_poor_terminals_are_usable(terminal, file, env, is_ascii, has_colour):
     assert bool(re.search(COLOUR, pane.text(styles=True))) == has_colour
     for key, heading in zip("2345", ("FUNCTION", "CALLERS ABOVE", "PROCESS", "THE WINDOW")):
         assert pane.press(key).wait(heading).isascii() == is_ascii
-    assert pane.press("q").is_restored()
+    assert pane.press("q").status() == 0 and pane.is_restored()
 
 
 def test_hostile_names_stay_text(terminal, tmp_path):

@@ -5,6 +5,7 @@
 #include <langinfo.h>
 #include <locale.h>
 #include <signal.h>
+#include <term.h>
 #include <termios.h>
 
 static const char *const fallbacks[] = {
@@ -51,17 +52,23 @@ static void arm_rescue(void)
     replace_handlers(SIG_DFL, rescue_terminal);
 }
 
+/* Asked beforehand, because a newterm() that fails leaks. */
+static bool can_move_cursor(void)
+{
+    int unused;
+    if (setupterm(NULL, STDOUT_FILENO, &unused) != OK)
+        return false;
+    bool can = tigetstr("cup");
+    del_curterm(cur_term);
+    return can;
+}
+
 static SCREEN *open_screen(FILE *input)
 {
-    SCREEN *screen = newterm(NULL, stdout, input);
-    if (screen && tigetstr("cup"))
-        return screen;
-    if (screen) {
-        endwin();
-        delscreen(screen);
-    }
+    if (can_move_cursor())
+        return newterm(NULL, stdout, input);
     setenv("TERMINFO", fallbacks[0], true);
-    screen = newterm("stacktop-ansi", stdout, input);
+    SCREEN *screen = newterm("stacktop-ansi", stdout, input);
     unsetenv("TERMINFO");
     return screen;
 }
