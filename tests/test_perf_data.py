@@ -39,7 +39,7 @@ def from_main(paths):
 
 
 @pytest.mark.parametrize("form", ["file", "compressed", "pipe", "file on standard input"])
-@pytest.mark.parametrize("graph", ["dwarf", "fp"])
+@pytest.mark.parametrize("graph", ["dwarf", "dwarf,65528", "fp"])
 def test_perfs_own_file(tmp_path, build, graph, form):
     data = tmp_path / "perf.data"
     program = build("split.c", *(["-O0", "-fno-omit-frame-pointer"] if graph == "fp" else []))

@@ -9,6 +9,8 @@
 enum {
     PIPE_HEADER_SIZE = 16,
     PIECE = 256 << 10,
+    SMALL_PIECE = 2 << 10, /* holds the fields on either side of a stack copy */
+    LARGE_SAMPLE = 16 << 10,
     MAX_SECTION = 256 << 20,
     MAX_INFLATION = 1 << 30, /* of one compressed record, which holds at most one ring */
     TYPE_ATTR = 64,
@@ -26,6 +28,9 @@ struct reader {
     size_t used;
     uint64_t offset; /* in the file, of input.bytes[used] */
     bool cancelled;
+    bool can_seek;
+    bool skipping;        /* the last record of any size was a large sample */
+    struct buffer sample; /* its bytes, but for the unused part of its stack copy */
     ZSTD_DStream *inflater;
     struct buffer inflated;
     struct replay replay;
@@ -49,8 +54,9 @@ static struct cursor peek(struct reader *reader, size_t size)
         reader->cancelled = ready[1].revents;
         if (reader->cancelled)
             break;
-        ssize_t got = read(reader->fd, buffer_extend(input, PIECE), PIECE);
-        input->size -= PIECE - (size_t)MAX(got, 0);
+        size_t piece = reader->skipping ? MAX(size, SMALL_PIECE) : PIECE;
+        ssize_t got = read(reader->fd, buffer_extend(input, piece), piece);
+        input->size -= piece - (size_t)MAX(got, 0);
         if (got == 0 || (got < 0 && errno != EINTR && errno != EAGAIN))
             break;
     }
@@ -65,6 +71,50 @@ static struct cursor take(struct reader *reader, size_t size)
     reader->used += bytes.left;
     reader->offset += bytes.left;
     return bytes;
+}
+
+/* Most of a file with stack copies is their unused part, so that is not read. Fails, and takes
+ * nothing, unless the sample has the usual shape. */
+static struct cursor take_used_part(struct reader *reader, size_t size)
+{
+    const struct cursor none = {.failed = true};
+    struct cursor head = peek(reader, SMALL_PIECE / 2);
+    size_t buffered = reader->input.size - reader->used, tail = size - SMALL_PIECE / 8;
+    reader->sample.size = 0;
+    uint8_t *bytes = buffer_extend(&reader->sample, size + SMALL_PIECE);
+    if (head.failed || buffered >= tail)
+        return none;
+    memcpy(bytes, head.at, buffered);
+    /* With its end comes the start of what follows. */
+    ssize_t got =
+        pread(reader->fd, bytes + tail, size - tail + SMALL_PIECE, (off_t)(reader->offset + tail));
+    struct record record;
+    if (got < (ssize_t)(size - tail) ||
+        !record_parse(&reader->replay.facts.layouts, cursor_of(bytes, size), &record) ||
+        record.sample.stack_from + 8 > buffered || record.sample.stack_to < tail + 8)
+        return none;
+    size_t used_end = MAX(record.sample.stack_from + 8 + record.sample.stack.left, buffered);
+    if (!file_read_at(reader->fd, bytes + buffered, used_end - buffered,
+                      reader->offset + buffered) ||
+        lseek(reader->fd, (off_t)(tail - buffered) + got, SEEK_CUR) < 0)
+        return none;
+    reader->offset += size;
+    reader->input.size = reader->used = 0;
+    buffer_add(&reader->input, bytes + size, (size_t)got - (size - tail));
+    return cursor_of(bytes, size);
+}
+
+static struct cursor take_record(struct reader *reader, uint32_t type, size_t size)
+{
+    struct cursor bytes = {.failed = true};
+    if (type == PERF_RECORD_SAMPLE && size > LARGE_SAMPLE && reader->can_seek &&
+        !reader->replay.is_own) {
+        reader->skipping = true;
+        bytes = take_used_part(reader, size);
+    } else if (size > SMALL_PIECE) {
+        reader->skipping = false;
+    }
+    return bytes.failed ? take(reader, size) : bytes;
 }
 
 /* From what lies before the records, which a pipe has too, or else from elsewhere in a file. */
@@ -186,12 +236,13 @@ static bool read_records(struct reader *reader, uint64_t end, struct error *erro
 {
     while (!reader->replay.stopped && (!end || reader->offset < end)) {
         struct cursor header = peek(reader, sizeof(struct perf_event_header));
-        size_t size = cursor_u64(&header) >> 48;
+        uint64_t word = cursor_u64(&header);
+        size_t size = word >> 48;
         if (reader->cancelled || (header.failed && !end && reader->used == reader->input.size))
             return true;
         if (!header.failed && size < sizeof(struct perf_event_header))
             return FAIL(error, "a record is damaged");
-        struct cursor bytes = take(reader, size);
+        struct cursor bytes = take_record(reader, (uint32_t)word, size);
         if (header.failed || bytes.failed)
             return reader->cancelled || FAIL(error, "it is cut short");
         reader->replay.progress = end ? (double)reader->offset / (double)end : 0;
@@ -222,6 +273,7 @@ bool perfdata_read(int fd, int cancel_fd, perfdata_visitor *visit, void *context
                    struct error *error)
 {
     struct reader reader = {fd, cancel_fd, .offset = PERFDATA_MAGIC_SIZE,
+                            .can_seek = lseek(fd, 0, SEEK_CUR) == PERFDATA_MAGIC_SIZE,
                             .replay = {.visit = visit, .context = context}};
     bool whole = read_all(&reader, error);
     replay_finish(&reader.replay, whole ? NULL : error->text);
@@ -231,6 +283,7 @@ bool perfdata_read(int fd, int cancel_fd, perfdata_visitor *visit, void *context
     replay_deinit(&reader.replay);
     ZSTD_freeDStream(reader.inflater);
     buffer_deinit(&reader.input);
+    buffer_deinit(&reader.sample);
     buffer_deinit(&reader.inflated);
     return usable;
 }
