@@ -54,6 +54,7 @@ def test_perfs_own_file(tmp_path, build, graph, form):
             "input": data.read_bytes()
         } if "p" in form[0] or "input" in form else {}))
     theirs = script(data)
+    assert "file missing" not in stats["incomplete"]
     assert stats["samples"] == len(theirs) == stacks.total() > 200
     assert from_main(theirs) - from_main(stacks.elements()) == collections.Counter()
     assert from_main(theirs)["main", "round_of_work", "sixty"] > 100

@@ -162,6 +162,8 @@ static bool read_sections(struct reader *reader, const struct perfdata_header *h
         if (!(header->features[0] >> feature & 1))
             continue;
         struct cursor place = load(reader, head, entry, &table);
+        if (place.failed) /* in a pipe, or cut off */
+            break;
         facts_add_feature(facts, feature, load(reader, head, read_section(&place), &storage));
         entry.offset += sizeof entry;
     }
