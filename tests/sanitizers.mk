@@ -25,4 +25,4 @@ test-tsan: ## sampling, replay and the screen under ThreadSanitizer
 	$(Q)$(PACKAGES) install build test fuzz
 	$(Q)$(MAKE) all tsan-programs
 	$(Q)$(WITH_PERF) env STACKTOP_BUILD=$(BUILD)/tsan $(SANITIZER_ENV) setarch -R $(PYTEST) \
-		$(or $(TESTS),tests/test_threads.py tests/test_units.py)
+		$(or $(TESTS),tests/test_threads.py tests/test_screen_live.py tests/test_units.py)
