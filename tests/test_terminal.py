@@ -65,9 +65,10 @@ def test_signals_restore_the_terminal(terminal, file, name):
     ({"LC_ALL": "C"}, True, True),
     ({"LC_ALL": "xx_XX.UTF-8"}, True, True),
     ({"TERM": "vt100"}, True, False),
-    ({"TERM": "unheard-of"}, False, True),
-    ({"TERM": "dumb"}, False, True),
-    ({"TERM": ""}, False, True),
+    ({"TERM": "unheard-of"}, True, False),
+    ({"TERM": "unheard-of-256color"}, False, True),
+    ({"TERM": "dumb"}, True, False),
+    ({"TERM": ""}, True, False),
     ({"NO_COLOR": "1"}, False, False),
 ], ids=str)
 def test_poor_terminals_are_usable(terminal, file, env, is_ascii, has_colour):

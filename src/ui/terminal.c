@@ -63,10 +63,18 @@ static bool can_move_cursor(void)
     return can;
 }
 
-static SCREEN *open_screen(FILE *input)
+/* A server may have no descriptions at all, but a name such as xterm-256color still says enough. */
+static bool is_named_as_modern(void)
+{
+    const char *name = getenv("TERM");
+    return name && (strstr(name, "xterm") || strstr(name, "color"));
+}
+
+static SCREEN *open_screen(FILE *input, bool *plain)
 {
     if (can_move_cursor())
         return newterm(NULL, stdout, input);
+    *plain = !is_named_as_modern();
     setenv("TERMINFO", fallbacks[0], true);
     SCREEN *screen = newterm("stacktop-ansi", stdout, input);
     unsetenv("TERMINFO");
@@ -82,13 +90,14 @@ bool terminal_open(struct terminal *terminal, const struct ui_config *config, st
     if (!terminal->input)
         return FAIL_ERRNO(error, "cannot read keys (-b runs without them): /dev/tty");
     tcgetattr(STDOUT_FILENO, &rescue.modes);
-    terminal->screen = open_screen(terminal->input);
+    terminal->screen = open_screen(terminal->input, &terminal->plain);
     if (!terminal->screen) {
         terminal_close(terminal);
         return FAIL(error, "cannot set up the terminal; -b runs without it");
     }
     /* A terminal too old for colour is too old for UTF-8, whatever the locale says. */
-    terminal->ascii |= !has_colors();
+    terminal->plain |= !has_colors();
+    terminal->ascii |= terminal->plain;
     cbreak();
     noecho();
     nonl();
@@ -127,7 +136,7 @@ static attr_t attributes_of(unsigned flags)
 bool terminal_use_theme(struct terminal *terminal, const struct ui_config *config)
 {
     const char *no_color = getenv("NO_COLOR");
-    int colors = has_colors() && !(no_color && *no_color) ? COLORS : 0;
+    int colors = !terminal->plain && !(no_color && *no_color) ? COLORS : 0;
     const struct theme *wanted = &config->themes.items[config->theme], *theme = wanted;
     if (theme_colors(theme) > colors)
         theme = config_theme(config, "dark");

@@ -9,6 +9,7 @@
 struct terminal {
     SCREEN *screen;
     FILE *input;
+    bool plain; /* no colour, and no UTF-8 */
     bool ascii; /* the locale is not UTF-8 */
     attr_t roles[ROLE_COUNT];
 };

@@ -103,7 +103,7 @@ static bool learn_from_call(struct rules *rules, struct lesson *lesson)
     struct cfi_entry entry;
     uint64_t target, address = next_instruction(site);
     /* Most sites are running instructions that the tables cover, whose code need not be read. */
-    if (!site->is_return && CALL_PUSHES && cfi_find(&rules->cfi, site->module, address, &entry))
+    if (!site->is_return && CALL_PUSHES > 0 && cfi_find(&rules->cfi, site->module, address, &entry))
         return false;
     look_at_code(lesson);
     if (arch_is_sigreturn(lesson->code)) {
