@@ -9,8 +9,8 @@
 struct terminal {
     SCREEN *screen;
     FILE *input;
-    bool plain; /* no colour, and no UTF-8 */
-    bool ascii; /* the locale is not UTF-8 */
+    bool plain; /* it has no colour, as far as is known */
+    bool ascii; /* for that reason, or as the locale is not UTF-8 */
     attr_t roles[ROLE_COUNT];
 };
 
