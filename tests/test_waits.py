@@ -61,7 +61,7 @@ def test_weights_stay_fair_at_a_high_rate_of_switches(tmp_path, build):
     often, seldom = (result.stacks.having(name).total() for name in ("ask_often", "ask_seldom"))
     assert often / (often + seldom) == pytest.approx(float(result.stdout), abs=0.1)
     assert (often + seldom) / 1e6 == pytest.approx(2, rel=0.25)
-    assert result.stacks.total() / 1e6 == pytest.approx(2 * result.stats["seconds"], rel=0.1)
+    assert result.stacks.total() / 1e6 == pytest.approx(2 * result.stats["seconds"], rel=0.04)
 
 
 def test_durations_without_the_right_to_kernel_samples(stranger_folder, build):

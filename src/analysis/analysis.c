@@ -157,8 +157,10 @@ static void add_sample(struct analysis *analysis, struct thread *thread, size_t 
     analysis->arguments.size = 0;
     fields_decode(analysis->fields, layout, record->sample.raw, &analysis->arguments,
                   &message.sample.weight);
-    if (message.sample.event == 0)
+    if (message.sample.event == 0) {
         ledger_add_sample(analysis, thread->process, message.sample.weight);
+        waits_add_cpu_time(thread, message.sample.weight);
+    }
 
     size_t start = send_begin_sample(analysis, message, &analysis->stack);
     buffer_add(&analysis->batch, branches, message.branch_count * sizeof *branches);

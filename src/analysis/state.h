@@ -96,6 +96,7 @@ void ledger_close(struct analysis *analysis, struct process *process);
 
 /* waits.c: from context switches to spans of running and waiting. */
 void waits_add(struct analysis *analysis, struct thread *thread, const struct record *record);
+void waits_add_cpu_time(struct thread *thread, uint64_t weight);
 /* Sends a thread's spans as far as they have come. */
 void waits_flush(struct analysis *analysis, struct thread *thread, uint64_t time);
 /* Does so for every thread, and with `end` forgets the states. */

@@ -1,3 +1,4 @@
+#include "stacktop/base/sorted.h"
 #include "stacktop/base/text.h"
 #include "state.h"
 
@@ -97,22 +98,10 @@ static void add_symbol(void *context, uint64_t address, const char *name)
         ARRAY_PUSH(&markers->all, {address, kind});
 }
 
-static int compare_markers(const void *a, const void *b)
-{
-    return COMPARE(((const struct marker *)a)->start, ((const struct marker *)b)->start);
-}
-
 static enum label kind_at(const struct wait_markers *markers, uint64_t address)
 {
-    size_t low = 0, high = markers->all.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (markers->all.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? markers->all.items[low - 1].kind : LABEL_BLOCKED;
+    size_t count = COUNT_UP_TO(&markers->all, address);
+    return count ? markers->all.items[count - 1].kind : LABEL_BLOCKED;
 }
 
 enum label wait_kind_of_stack(struct wait_markers **markers, const struct call_stack *stack)
@@ -122,7 +111,7 @@ enum label wait_kind_of_stack(struct wait_markers **markers, const struct call_s
         AUTO_CLOSE int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
         if (fd >= 0)
             kallsyms_each(fd, add_symbol, *markers);
-        ARRAY_SORT(&(*markers)->all, compare_markers);
+        ARRAY_SORT(&(*markers)->all, compare_addresses);
     }
     enum label kind = LABEL_BLOCKED;
     for (size_t i = 0; kind == LABEL_BLOCKED && i < stack->kernel_frames; i++)

@@ -10,6 +10,8 @@ enum {
     SPANS_PER_CUT = 4096, /* beyond it spans are summed, and no longer sent one by one */
 };
 
+#define MOST_OVERLAP (10 * MICROSECOND)
+
 struct wait_site {
     struct call_stack stack;
     enum label label; /* LABEL_NONE if there is no stack */
@@ -27,6 +29,7 @@ struct wait_state {
     uint64_t began, sent_until;
     uint16_t cpu;
     struct wait_site site, next_site;
+    int64_t surplus; /* of its CPU samples over its time between switches */
     struct pool on_cpu;
     struct pool (*pools)[LENGTH_CLASSES]; /* runnable, then blocked; made when first needed */
 };
@@ -102,8 +105,10 @@ static void account(struct analysis *analysis, struct thread *thread, uint64_t t
         return;
     struct pool span = {time - wait->sent_until, wait->sent_until == wait->began};
     wait->sent_until = time;
-    if (wait->state == STATE_ON_CPU)
+    if (wait->state == STATE_ON_CPU) {
         ledger_add_span(analysis, thread->process, span.weight);
+        wait->surplus = MAX(wait->surplus - (int64_t)span.weight, -(int64_t)analysis->period);
+    }
     bool waiting = wait->state != STATE_ON_CPU,
          has_stack = waiting && wait->site.label != LABEL_NONE;
     bool thinned = waiting && analysis->thinning > 1;
@@ -155,6 +160,23 @@ static void assume_since_start(const struct analysis *analysis, struct wait_stat
         time < analysis->waits_start + SECOND ? analysis->waits_start : time;
 }
 
+/* A thread's clock starts a moment before the record of its switch is written, and stops a moment
+ * after. Where its samples show that these moments add up, they are taken off its waits. */
+static uint64_t overlap_of(const struct analysis *analysis, const struct wait_state *wait,
+                           uint64_t time)
+{
+    int64_t excess = wait->surplus - 2 * (int64_t)analysis->period;
+    uint64_t waited = time - MIN(time, wait->sent_until);
+    return excess > 0 ? MIN(MIN((uint64_t)excess, MOST_OVERLAP), waited / 2) : 0;
+}
+
+void waits_add_cpu_time(struct thread *thread, uint64_t weight)
+{
+    struct wait_state *wait = thread_state(thread)->wait;
+    if (wait)
+        wait->surplus += (int64_t)MIN(weight, SECOND);
+}
+
 static void add_switch(struct analysis *analysis, struct thread *thread,
                        const struct record *record)
 {
@@ -165,11 +187,13 @@ static void add_switch(struct analysis *analysis, struct thread *thread,
         wait->state = STATE_RUNNABLE;
     if (record->switched.out)
         wait->cpu = (uint16_t)record->cpu;
-    enter(analysis, thread,
-          !record->switched.out        ? STATE_ON_CPU
-          : record->switched.preempted ? STATE_RUNNABLE
-                                       : STATE_BLOCKED,
-          record);
+    if (record->switched.out)
+        enter(analysis, thread, record->switched.preempted ? STATE_RUNNABLE : STATE_BLOCKED,
+              record);
+    else
+        enter(analysis, thread, STATE_ON_CPU,
+              &(struct record){.time = record->time - overlap_of(analysis, wait, record->time),
+                               .cpu = record->cpu});
 }
 
 static void add_observation(struct analysis *analysis, struct thread *thread,

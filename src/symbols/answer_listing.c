@@ -1,7 +1,7 @@
 /* A function's instructions and source. */
 #include "answers.h"
-#include "sorted.h"
 #include "stacktop/base/file.h"
+#include "stacktop/base/sorted.h"
 #include "stacktop/base/text.h"
 
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* Range lists are decoded here because the older libdwarf cannot follow them in split units. */
 #include "dwarf_entry.h"
 
-#include "sorted.h"
+#include "stacktop/base/sorted.h"
 
 enum { MAX_OVERLAPS = 1 << 16 };
 

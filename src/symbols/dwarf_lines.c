@@ -1,6 +1,6 @@
 #include "dwarf_lines.h"
 
-#include "sorted.h"
+#include "stacktop/base/sorted.h"
 
 struct line_program {
     uint16_t version;

@@ -1,7 +1,7 @@
 #include "kallsyms.h"
 
-#include "sorted.h"
 #include "stacktop/base/file.h"
+#include "stacktop/base/sorted.h"
 #include "stacktop/base/table.h"
 #include "stacktop/base/text.h"
 #include "stacktop/module.h"

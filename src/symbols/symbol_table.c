@@ -1,8 +1,8 @@
 #include "symbol_table.h"
 
 #include "demangle.h"
-#include "sorted.h"
 #include "stacktop/base/file.h"
+#include "stacktop/base/sorted.h"
 
 enum { MAX_ALIASES = 64, MAX_NESTED = 256, MAX_SIZE = (1 << 30) - 1 };
 

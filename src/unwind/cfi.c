@@ -1,5 +1,7 @@
 #include "cfi.h"
 
+#include "stacktop/base/sorted.h"
+
 enum {
     MAX_RECORD = 1 << 20,
     MAX_ENTRIES = 1 << 24,
@@ -157,11 +159,6 @@ static bool adopt_header(struct cfi_table *table)
     return !header.failed && table->count;
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-    return COMPARE(((const struct index_entry *)a)->start, ((const struct index_entry *)b)->start);
-}
-
 static void scan(struct cfi *cfi, struct cfi_table *table)
 {
     struct cfi_record record;
@@ -173,7 +170,7 @@ static void scan(struct cfi *cfi, struct cfi_table *table)
         if (parse_fde(cfi, table, record, &entry) && entry.start && entry.size)
             ARRAY_PUSH(&table->scanned, {entry.start, at});
     }
-    ARRAY_SORT(&table->scanned, compare_starts);
+    ARRAY_SORT(&table->scanned, compare_addresses);
     table->count = table->scanned.count;
 }
 

@@ -1,6 +1,6 @@
 /* Arrays of structures that start with a 64-bit address and are sorted by it. */
-#ifndef SYMBOLS_SORTED_H
-#define SYMBOLS_SORTED_H
+#ifndef STACKTOP_BASE_SORTED_H
+#define STACKTOP_BASE_SORTED_H
 
 #include "stacktop/base/array.h"
 
