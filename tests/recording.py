@@ -43,6 +43,7 @@ class Recording:
         self.columns = {name: bytearray() for name in COLUMNS}
         self.tables = {"strings": {"": 0}, "functions": {}, "frames": {}, "threads": {}}
         self.last = {}
+        self.run_tail = None  # the numbers for CPUs, periods and notes, in place of the usual
         self.stack_count, self.now, self.data = 0, START, HEADER
         for number, (name, kind) in enumerate([("app", NATIVE), ("[kernel]", KERNEL)], 1):
             self.add("modules", number, 6, self.string(name), self.string(f"/opt/{name}"),
@@ -121,7 +122,8 @@ class Recording:
         self.add("run", 10, START, self.now, *texts, 1000, 2, START, REALTIME, 0, len(self.events))
         for name, unit, period, is_time in self.events:
             self.add("run", 4, self.string(name), self.string(unit), period, is_time)
-        self.add("run", 0, 0, 1, START, self.now - START + 1 if last else 0, self.waits, 0)
+        period = (START, self.now - START + 1 if last else 0, self.waits)
+        self.add("run", *(self.run_tail or (0, 0, 1, *period, 0)))
         columns = self.columns.values()
         plain = numbers(2 * last, len(columns), *map(len, columns)) + b"".join(columns)
         self.data += block(zstd_blocks(plain, self.data == HEADER), len(plain))

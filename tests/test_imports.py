@@ -6,21 +6,21 @@ import pytest
 
 from exports import convert, folded
 from harness import ROOT, STACKTOP, run, stacktop
-from recording import HEADER, MS, Recording, block, steady, zstd_blocks
+from recording import HEADER, MS, Recording, block, numbers, steady, zstd_blocks
 
 CLEAN = "app;main;work 30\napp;main;f(int, long);read_[k] 12\napp 1\n"
 
 
-def capped():
+def cap(memory):
     resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
     if b"__asan_init" not in STACKTOP.read_bytes():  # the sanitizer reserves terabytes
-        resource.setrlimit(resource.RLIMIT_DATA, (256 << 20, 256 << 20))
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
 
 
-def refusal(tmp_path, data):
+def refusal(tmp_path, data, memory=256 << 20):
     (tmp_path / "in").write_bytes(data)
     return stacktop("-i", tmp_path / "in", "-o", tmp_path / "out.folded", status=1,
-                    preexec_fn=capped).stderr
+                    preexec_fn=lambda: cap(memory)).stderr
 
 
 def test_version_1_still_opens():
@@ -48,6 +48,9 @@ BAD_FILES = {
     "16384 frames": b"a;" * 16386 + b" 1\n",
     "version 2": HEADER[:-4] + struct.pack("<I", 2), "cut short": HEADER + b"\1\2",
     "line ends": HEADER.replace(b"\n", b"\r\n"),
+    "256 events": b"PERFILE2" + struct.pack("<Q", 16)
+    + struct.pack("<IHHII56x", 64, 0, 72, 1, 64) * 257,
+    "header is damaged": b"PERFILE2" + struct.pack("<12Q", 104, 80, 104, 1 << 40, 104, *[0] * 7),
     "8 MiB": HEADER + struct.pack("<III", 0, 10, 1 << 31),
     # Runs of 128 KiB that would unpack to 8 GiB.
     "does not unpack": HEADER + block(zstd_blocks(b"", True) + b"\x02\x00\x10x" * 65536, 8 << 20),
@@ -63,7 +66,47 @@ def test_an_endless_line_is_refused(tmp_path):
     assert "32 MiB" in refusal(tmp_path, b"a" * (33 << 20))
 
 
+def add_notes(made):
+    notes = [number for text in range(1025) for number in (made.string(f"note {text}"), 0)]
+    made.run_tail = (0, 0, 0, 1025, *notes)
+
+
+def add_strings(made):
+    for _ in range(3):
+        made.columns["strings"] += bytes(6 << 20)
+        made.end_block()
+
+
+def add_stacks(made):
+    """Each is the one frame that there is, 16,000 times over."""
+    for number in range(263):
+        made.sample(100, 2 * MS, ["f"])
+        made.columns["stacks"][-1:] = numbers(16000)
+        made.stack_count += 15999
+        for column in ("calls", "callees"):
+            made.columns[column] += bytes(15999)
+        if number % 100 == 99:
+            made.end_block()
+
+
+def add_threads(made):
+    """Slots of four bytes each, from 2^21 on."""
+    tail = numbers(1, 1, 0, 100)
+    low = [bytes([0x80 | slot & 0x7f, 0x80 | slot >> 7]) for slot in range(1 << 14)]
+    for high in range(1 << 7, 3 << 7):
+        rest = numbers(high) + tail
+        made.columns["threads"] += rest.join(low) + rest
+        if high % 32 == 31:
+            made.end_block()
+
+
 BAD_RECORDS = {
+    "65536 CPUs": lambda made: setattr(made, "run_tail", (65537,)),
+    "65536 periods": lambda made: setattr(made, "run_tail", (0, 0, 65537)),
+    "1024 notes": add_notes,
+    "2^24 entries": add_strings,
+    "2^22 stacks": add_stacks,
+    "2^22 tasks": add_threads,
     "16384 frames": lambda made: made.sample(100, 2 * MS, ["f"] * 16385),
     "thread is unknown": lambda made: made.sample(5, 2 * MS),
     "time is out of range": lambda made: made.sample(100, 1 << 62),
@@ -81,7 +124,8 @@ def test_bad_records_are_refused(tmp_path, message):
     recording = steady({("f",): 1})
     BAD_RECORDS[message](recording)
     recording.end_block(last=True)
-    assert message in refusal(tmp_path, recording.data)
+    # Four million tasks are allowed, and take their room before one more is refused.
+    assert message in refusal(tmp_path, recording.data, (768 if "tasks" in message else 256) << 20)
 
 
 def test_a_cut_recording_gives_a_stated_part_and_a_damaged_one_an_error(tmp_path):

@@ -65,9 +65,8 @@ def test_java_is_named_by_a_map_that_is_written_afterwards(tmp_path, runtime, sp
     assert java.stdout.readline() == b"ready\n"
     raw = tmp_path / "raw.data"
     profiler = spawn(STACKTOP, "-b", "-p", java.pid, "-o", tmp_path / "java.folded", "--raw", raw)
-    wait_for(lambda: any(path.stat().st_size > 1 << 20 for path in
-                         pathlib.Path(f"/proc/{profiler.pid}/fd").iterdir()
-                         if str(tmp_path) in os.path.realpath(path)), "samples")
+    wait_for(lambda: int(pathlib.Path(f"/proc/{profiler.pid}/io").read_text().split()[3]) > 1 << 20,
+             "samples to be written")
     run("jcmd", java.pid, "Compiler.perfmap")
     profiler.terminate()
     profiler.wait(TIMEOUT)

@@ -133,7 +133,7 @@ def test_hiding_a_library(shop):
     shop.press("X").wait("all › .*kernel", "parse", without="sys_write")
 
 
-@pytest.mark.parametrize("term", ["tmux-256color", "xterm-256color", "unheard-of"])
+@pytest.mark.parametrize("term", ["tmux-256color", "xterm-256color", "unheard-of-256color"])
 def test_mouse(terminal, shop_file, term):
     shop = terminal("-i", shop_file, env={"TERM": term})
     shop.wait("FILE", "visit")

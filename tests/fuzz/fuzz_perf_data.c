@@ -8,6 +8,13 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+/* libtraceevent leaks a token of a format that it rejects. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libtraceevent";
+}
+
 struct run {
     struct queue *messages;
     struct analysis *analysis;
