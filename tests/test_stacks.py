@@ -169,7 +169,7 @@ def test_unwind_modes(tmp_path, build, mode, ending):
     (("sqlite3", "-init", WORKLOADS / "busy.sql", ":memory:", ""), 0.99),
     (("node", WORKLOADS / "busy.js", 1.5), 0.98),
     (("clang++", "-std=c++17", "-O2", "-DKINDS=4", "-c", WORKLOADS / "templates.cpp", "-o",
-      "/dev/null"), 0.95),
+      "/dev/null"), 0.90),
 ], ids=["python3", "sqlite3", "node", "clang++"])
 def test_real_program_is_whole_and_agrees_with_libunwind(tmp_path, command, least):
     need(command[0])
@@ -177,6 +177,9 @@ def test_real_program_is_whole_and_agrees_with_libunwind(tmp_path, command, leas
     stats = sample(tmp_path, *limit, "--raw", tmp_path / "raw", "--", *command).stats
     assert stats["samples"] > 100
     assert stats["complete"] / stats["samples"] >= least, stats["incomplete"]
+    # How much of clang's time is spent deeper than any copy varies with the file and the run.
+    too_deep = stats["incomplete"].get("stack too deep", 0)
+    assert (stats["complete"] + too_deep) / stats["samples"] >= max(least, 0.98)
     compared = run(BUILD / "tests" / "tools" / "compare_unwinders", tmp_path / "raw")
     (tmp_path / "raw").unlink()
     figures = json.loads(compared.stdout.splitlines()[0])
