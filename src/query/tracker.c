@@ -3,7 +3,7 @@
 #include "outline_work.h"
 #include "series.h"
 
-enum { PASS_ROWS = 64, KEPT_SERIES = 256 };
+enum { PASS_ROWS = 64, KEPT_SERIES = 256, LOOK_AHEAD = 12 };
 enum { NODE_MARKED = 1, NODE_RESOLVED = 2 }; /* in scratch.touched */
 
 struct tracker {
@@ -207,6 +207,10 @@ static void follow(struct tracker *tracker, size_t first, size_t last, uint64_t 
     const struct query *query = tracker->query;
     struct slot_sums sums = {0};
     for (size_t i = first; i < last; i++) {
+        /* Leaves are far apart in memory, and known in advance. */
+        uint32_t ahead = query->paths->leaves.items[MIN(i + LOOK_AHEAD, last - 1)];
+        __builtin_prefetch(&query->marks.items[ahead]);
+        __builtin_prefetch(&query->paths->scratch.values.items[ahead]);
         uint32_t node = indexed_node(query, i);
         if (!node)
             continue;

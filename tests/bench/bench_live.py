@@ -1,8 +1,6 @@
 """The live screen beside perf top: own CPU, memory and the time to the first rows."""
 import json
 import pathlib
-import re
-import signal
 import statistics
 import tempfile
 
@@ -31,28 +29,14 @@ def beside_perf(name, stats_path):
             screen.quit()
         with perf_top(name, pid, group) as screen:
             flat_cpu, flat_memory = cost(screen)
+        with perf_top(name, pid, group, "--call-graph", "dwarf") as screen:
+            dwarf_cpu, _ = cost(screen)
     stats = json.loads(stats_path.read_text())
     yield f"{name}: own CPU", cpu, "perf top", flat_cpu, "% of a core"
     yield f"{name}: peak memory", memory, "perf top", flat_memory, "MiB"
     yield f"{name}: whole stacks", 100 * stats["complete"] / stats["samples"], "", None, "%"
     yield f"{name}: samples lost", stats["lost"], "", None, ""
-    return cpu, 100 * stats["samples"] / (stats["samples"] + stats["lost"])
-
-
-def beside_perf_dwarf(name, cpu, shown):
-    """perf's header gives the samples that it has taken in, and those that it lost or dropped."""
-    with running(name) as (pid, group), perf_top(name, pid, group, "--call-graph",
-                                                 "dwarf") as screen:
-        before = group.cpu()
-        their_cpu, _ = cost(screen)
-        expected = (group.cpu() - before) * RATE
-        screen.process.send_signal(signal.SIGWINCH)  # for a whole screen
-        screen.watch(0.5)
-        counts = re.findall(r"Samples:\s+(\d+)(K?)", screen.text())
-    taken = int(counts[-1][0]) * (1000 if counts[-1][1] else 1) if counts else 0
-    yield f"{name}: own CPU", cpu, "perf top --call-graph dwarf", their_cpu, "% of a core"
-    yield (f"{name}: samples shown", shown, "perf top --call-graph dwarf",
-           min(100, 100 * taken / expected), "%")
+    yield f"{name}: own CPU", cpu, "perf top --call-graph dwarf", dwarf_cpu, "% of a core"
 
 
 def first_rows():
@@ -86,6 +70,5 @@ def run():
     yield first_rows()
     with tempfile.TemporaryDirectory() as folder:
         for name in PROGRAMS:
-            ours = yield from beside_perf(name, pathlib.Path(folder) / "stats.json")
-            yield from beside_perf_dwarf(name, *ours)
+            yield from beside_perf(name, pathlib.Path(folder) / "stats.json")
     yield from resting()
