@@ -41,11 +41,12 @@ def test_freeze_holds_the_screen_while_sampling_goes_on(terminal, turning):
     pane = terminal("-p", turning.pid, *QUICK)
     witness = terminal("-p", turning.pid, *QUICK)
     pane.wait("old_way")
-    rows = pane.press("z").wait("FROZEN").splitlines()[4:-2]
+    # Names may still arrive, so it is the process's row that has to hold still.
+    total = pane.press("z").wait("FROZEN").splitlines()[5]
     turning.send_signal(signal.SIGUSR1)
     witness.wait(r"^ +[1-9]\d\.\d .*new_way")
     turning.send_signal(signal.SIGSTOP)
-    assert pane.text().splitlines()[4:-2] == rows
+    assert pane.text().splitlines()[5] == total and "new_way" not in pane.text()
     pane.press("z").wait("RUNNING", "new_way")
 
 
