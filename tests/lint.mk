@@ -29,6 +29,7 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 # Code for arm64 is checked as that, where there are headers for it.
 ifneq ($(wildcard /usr/aarch64-linux-gnu/include),)
 $(BUILD)/tidy/src/unwind/aarch64%.ok: TIDY_TARGET := --target=aarch64-linux-gnu
+$(BUILD)/tidy/tests/guests/tail_call.ok: TIDY_TARGET := --target=aarch64-linux-gnu
 endif
 
 -include $(TIDY_STAMPS:.ok=.d)
