@@ -56,15 +56,20 @@ struct namer {
 };
 
 /* namer.c */
+void namer_set_problem(struct namer *namer, const struct named_module *module, const char *problem,
+                       const char *remedy);
+struct named_module *namer_module_of_function(const struct namer *namer, uint32_t function);
+/* Has the next namer_work() look at the module's backlogs. */
+void namer_activate(struct namer *namer, struct named_module *module);
+void namer_ask_lines(struct namer *namer, struct named_module *module, uint32_t frame);
+/* Asks again for all that has been asked about a module. */
+void namer_start_over(struct namer *namer, struct named_module *module);
+
+/* namer_jobs.c */
 /* A job on a module's frames, which it takes in the given order. */
 struct job *namer_job(const struct namer *namer, const struct named_module *module,
                       enum message_type type, const uint32_t *frames, size_t count);
 void namer_submit(struct namer *namer, struct job *job);
-void namer_set_problem(struct namer *namer, const struct named_module *module, const char *problem,
-                       const char *remedy);
-struct named_module *namer_module_of_function(const struct namer *namer, uint32_t function);
-/* Asks again for all that has been asked about a module. */
-void namer_start_over(struct namer *namer, struct named_module *module);
 
 /* namer_jit.c */
 uint32_t namer_jit_profile_module(struct namer *namer, const struct module_entry *entry);
