@@ -1,8 +1,9 @@
 /* A profile: the log of samples and the interned tables that they refer to. Pure data, with no I/O.
  *
- * One thread owns a profile. Anyone may read the public fields; `meta`, `health`, `now` and the
- * fields of modules, processes and threads are written directly, the rest through the functions
- * here. Ids index the tables, and entry 0 of each means "none". Tables move when they grow. */
+ * One thread owns a profile. Anyone may read the public fields; `meta`, `health`, `now`, `ceiling`
+ * and the fields of modules, processes and threads are written directly, the rest through the
+ * functions here. Ids index the tables, and entry 0 of each means "none". Tables move when they
+ * grow. */
 #ifndef STACKTOP_PROFILE_H
 #define STACKTOP_PROFILE_H
 
@@ -19,6 +20,9 @@ enum {
     PROFILE_MAX_EVENTS = 256,
     PROFILE_CHUNK_SAMPLES = 4096,
 };
+
+/* Stands for what was given up to stay within the memory ceiling. */
+#define PROFILE_FOLDED "[folded]"
 
 /* Code. Fields marked "string" are ids for profile_text(). */
 
@@ -186,6 +190,7 @@ struct profile {
     struct profile_health health;
     uint64_t origin; /* the start, or the last reset: views and exports begin here */
     uint64_t now;    /* the log is complete up to here; it stands still while sampling is off */
+    size_t ceiling;  /* --memory in bytes, from which the allowances follow; 0 for none */
 
     ARRAY(char *) strings;
     ARRAY(struct profile_module) modules;
@@ -264,6 +269,26 @@ size_t profile_size(const struct profile *profile);
  * profile takes about `size` bytes. Totals are kept. Entries of tasks that have not exited keep
  * their ids. */
 void profile_trim(struct profile *profile, uint64_t keep_from, size_t size);
+
+/* Frames and strings are never dropped. So each kind that a target can make without end has a share
+ * of the ceiling, and whoever adds one asks first. */
+enum allowance {
+    ALLOWANCE_THREADS,   /* their names */
+    ALLOWANCE_PROCESSES, /* their names and cgroups */
+    ALLOWANCE_JIT_NAMES,
+    ALLOWANCE_JIT_ADDRESSES, /* that no map has named yet */
+    ALLOWANCE_FILES,         /* their frames */
+    ALLOWANCE_COUNT,
+};
+
+/* Bytes, with the indexes. A name has its text besides, and a function and a frame made of it. */
+enum { PROFILE_FRAME_COST = 160, PROFILE_NAME_COST = 320 };
+
+/* False, with a note for the user, once the allowance is spent. */
+bool profile_allows(struct profile *profile, enum allowance kind);
+void profile_charge(struct profile *profile, enum allowance kind, size_t bytes);
+/* As profile_string(), but a new text is charged for, or else becomes PROFILE_FOLDED. */
+uint32_t profile_allowed_string(struct profile *profile, enum allowance kind, const char *text);
 
 static inline const char *profile_text(const struct profile *profile, uint32_t string)
 {

@@ -155,10 +155,11 @@ static void take_task(struct ingest *ingest, struct cursor body)
     const struct message_task *task = TAKE(&body, struct message_task, 1);
     uint32_t id = (uint32_t)map_get(&ingest->tasks, task->serial);
     uint32_t owner = (uint32_t)map_get(&ingest->tasks, task->process);
-    uint32_t name = profile_string(profile, task->name);
+    uint32_t name = profile_allowed_string(profile, owner ? ALLOWANCE_THREADS : ALLOWANCE_PROCESSES,
+                                           task->name);
     if (!id) {
-        id = owner ? profile_add_thread(profile, owner, task->id, task->name)
-                   : profile_add_process(profile, task->id, task->name);
+        id = owner ? profile_add_thread(profile, owner, task->id, "")
+                   : profile_add_process(profile, task->id, "");
         map_put(&ingest->tasks, task->serial, id);
     }
     if (owner) {
@@ -166,7 +167,7 @@ static void take_task(struct ingest *ingest, struct cursor body)
         return;
     }
     profile_set_command(profile, id, cursor_string(&body));
-    uint32_t cgroup = profile_string(profile, cursor_string(&body));
+    uint32_t cgroup = profile_allowed_string(profile, ALLOWANCE_PROCESSES, cursor_string(&body));
     profile->processes.items[id].name = name;
     profile->processes.items[id].cgroup = cgroup;
 }

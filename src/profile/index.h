@@ -26,8 +26,12 @@ struct profile_index {
     ARRAY(uint32_t) free_processes;
     ARRAY(uint32_t) free_threads;
     size_t command_bytes, detail_bytes;
+    size_t charged[ALLOWANCE_COUNT];
     unsigned trim_level; /* how hard the last profile_trim() had to be */
 };
+
+/* 0 if the text is not there as it stands. */
+uint32_t find_string(const struct profile *profile, const char *text);
 
 /* A new string: a C++ or Rust name without its parameters, template arguments and return type. */
 char *brief_name(const char *name);

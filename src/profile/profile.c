@@ -54,7 +54,7 @@ void profile_destroy(struct profile *profile)
     free(profile);
 }
 
-static uint32_t find_string(const struct profile *profile, const char *text)
+uint32_t find_string(const struct profile *profile, const char *text)
 {
     struct string_entry *entry;
     HASH_FIND_STR(profile->index->strings, text, entry);

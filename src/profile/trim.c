@@ -1,6 +1,7 @@
 /* Keeps a profile under its memory ceiling. The newest samples stay as they are. Older ones lose,
- * in this order: their addresses within functions, their exact times, their CPUs, the exited
- * processes' identities, their cold stacks, and their threads. Their weights are all kept. */
+ * in this order: their addresses within functions, their exact times, the exited
+ * processes' identities, their cold stacks, their CPUs, and their threads. Their weights are all
+ * kept. */
 #include "index.h"
 #include "stacktop/tally.h"
 
@@ -100,7 +101,7 @@ static void renumber_stacks(struct trim *trim, size_t room)
         measure_heat(trim, &coarse, trim->first, trim->split, trim->old_stacks);
     AUTO_FREE uint32_t *ids = mem_alloc(coarse.count, sizeof *ids);
     uint64_t least = least_heat(heat, coarse.count, room);
-    uint32_t folded = least ? profile_label(profile, "[folded]") : 0;
+    uint32_t folded = least ? profile_label(profile, PROFILE_FOLDED) : 0;
     profile->meta.folded |= least > 0;
     for (size_t id = 1; id < coarse.count; id++) {
         struct profile_stack stack = coarse.items[id];
@@ -130,8 +131,7 @@ static uint32_t stand_in(struct map *first_ids, uint64_t key, uint32_t id)
     return (uint32_t)map_get(first_ids, key);
 }
 
-/* Merges exited processes of one name that only old samples know, and frees those that none does.
- */
+/* Merges exited processes of one name that only old samples know, and frees unknown ones. */
 static uint32_t *merge_processes(struct profile *profile, const uint8_t *thread_uses)
 {
     AUTO_FREE uint8_t *uses = mem_alloc(profile->processes.count, 1);

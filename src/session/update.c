@@ -24,6 +24,7 @@ static void keep_under_ceiling(struct session *session)
     size_t ceiling = session->options->memory                ? session->options->memory
                      : session->status.source == SOURCE_FILE ? FILE_MEMORY
                                                              : LIVE_MEMORY;
+    profile->ceiling = ceiling;
     if (profile_size(profile) <= ceiling)
         return;
     saver_before_trim(session->saver);

@@ -216,6 +216,22 @@ void jit_retire(struct jit *jit)
     pthread_mutex_unlock(&jit->lock);
 }
 
+size_t jit_size(struct jit *jit)
+{
+    pthread_mutex_lock(&jit->lock);
+    size_t size = jit_table_size(&jit->table);
+    pthread_mutex_unlock(&jit->lock);
+    return size;
+}
+
+void jit_drop_names(struct jit *jit)
+{
+    pthread_mutex_lock(&jit->lock);
+    *jit->memory_used -= jit_table_size(&jit->table);
+    jit_table_deinit(&jit->table);
+    pthread_mutex_unlock(&jit->lock);
+}
+
 uint32_t jit_refresh(struct jit *jit, bool wait)
 {
     if (wait ? pthread_mutex_lock(&jit->lock) : pthread_mutex_trylock(&jit->lock))

@@ -24,6 +24,9 @@ void jit_destroy(struct jit *jit);
 bool jit_find(struct jit *jit, uint64_t address, uint64_t time, struct jit_code *code);
 void jit_add_dump(struct jit *jit, const char *path);
 void jit_retire(struct jit *jit);
+/* The bytes that its names take. */
+size_t jit_size(struct jit *jit);
+void jit_drop_names(struct jit *jit);
 
 /* Reads what is new, and returns the number of generations. Unless `wait` is set it returns 0
  * rather than wait for another thread that is reading. */

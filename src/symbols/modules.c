@@ -4,7 +4,6 @@
 #include "stacktop/base/file.h"
 #include "stacktop/base/text.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -54,6 +53,7 @@ void modules_destroy(struct modules *modules)
     TABLE_FREE(modules->keys, free);
     free(modules->entries.items);
     free(modules->open_files.items);
+    free(modules->retired_jits.items);
     free(modules->pages);
     pthread_mutex_destroy(&modules->entries_lock);
     pthread_mutex_destroy(&modules->files_lock);
@@ -69,8 +69,13 @@ struct module *modules_get(struct modules *modules, uint32_t id)
     return entry ? &entry->module : NULL;
 }
 
-static struct module_entry *add_entry(struct modules *modules, enum module_kind kind,
-                                      const char *path)
+bool modules_are_full(const struct modules *modules)
+{
+    return modules->entries.count >= MAX_MODULES || HASH_COUNT(modules->keys) >= 2 * MAX_MODULES;
+}
+
+struct module_entry *modules_add_entry(struct modules *modules, enum module_kind kind,
+                                       const char *path)
 {
     struct module_entry *entry = NEW(struct module_entry);
     entry->modules = modules;
@@ -111,7 +116,7 @@ static void set_build_id(struct module *module, const uint8_t *bytes, size_t siz
 static struct module_entry *add_file(struct modules *modules, const struct module_file *found,
                                      const char *path)
 {
-    struct module_entry *entry = add_entry(modules, MODULE_ELF, path);
+    struct module_entry *entry = modules_add_entry(modules, MODULE_ELF, path);
     entry->file = mem_copy(found, sizeof *found);
     entry->file->origin.path = entry->module.path;
     entry->module.entry = found->elf.entry;
@@ -126,7 +131,7 @@ static struct module *missing_module(struct modules *modules, const struct mappi
     AUTO_FREE char *key = mem_printf("missing %s: %s", origin->path, problem);
     struct module_entry *entry = recall(modules, key);
     if (!entry) {
-        entry = add_entry(modules, MODULE_MISSING, origin->path);
+        entry = modules_add_entry(modules, MODULE_MISSING, origin->path);
         entry->problem = problem;
         entry->remedy = remedy;
         set_build_id(&entry->module, origin->build_id, origin->build_id_size);
@@ -232,6 +237,9 @@ static struct module *open_file(struct modules *modules, const struct mapping_or
     struct module_entry *entry = recall(modules, key);
     if (entry && module_file_is_held(entry))
         return &entry->module;
+    if (modules_are_full(modules) && !(entry && id.size))
+        return missing_module(modules, &(struct mapping_origin){.path = "[other files]"},
+                              "too many files have been seen", "start again");
 
     struct module_file found;
     enum search_result result = module_file_search(&found, origin, modules->live);
@@ -294,7 +302,7 @@ struct module *modules_kernel(struct modules *modules)
 {
     if (modules->kernel)
         return modules->kernel;
-    struct module_entry *entry = add_entry(modules, MODULE_KERNEL, "[kernel]");
+    struct module_entry *entry = modules_add_entry(modules, MODULE_KERNEL, "[kernel]");
     if (modules->other_boot) {
         entry->problem = "the samples come from another boot than the running kernel's";
         entry->remedy = "save a .stacktop recording, which keeps its names";
@@ -309,49 +317,4 @@ struct module *modules_kernel(struct modules *modules)
 void modules_disown_kernel(struct modules *modules)
 {
     modules->other_boot = true;
-}
-
-/* Programs rename themselves, and embed runtimes, so the name of a process is only a hint. */
-static const char *runtime_of(int32_t pid)
-{
-    static const char *const marks[][2] = {{"/libjvm.so", "java"},    {"/bin/node\n", "node"},
-                                           {"/libnode.so", "node"},   {"/libcoreclr.so", "dotnet"},
-                                           {"/bin/python", "python"}, {"/libruby", "ruby"}};
-    AUTO_BUFFER struct buffer maps = {0};
-    if (file_load(&maps, "/proc/%d/maps", pid))
-        for (size_t i = 0; i < COUNT_OF(marks); i++)
-            if (strstr(buffer_text(&maps), marks[i][0]))
-                return marks[i][1];
-    return NULL;
-}
-
-struct module *modules_add_jit(struct modules *modules, int32_t pid, const char *process_name)
-{
-    struct module_entry *entry = add_entry(modules, MODULE_JIT, "[jit]");
-    entry->pid = pid;
-    entry->process_name = mem_strdup(process_name);
-    entry->runtime = modules->live ? runtime_of(pid) : NULL;
-    enum jit_source replayed = modules->other_boot ? JIT_FOREIGN : JIT_REPLAYED;
-    entry->jit = jit_create(pid, modules->live ? JIT_LIVE : replayed, &modules->memory_used);
-    return &entry->module;
-}
-
-bool module_find_jit(struct module *module, uint64_t address, uint64_t time, struct jit_code *code)
-{
-    return module->kind == MODULE_JIT && jit_find(entry_of(module)->jit, address, time, code);
-}
-
-bool module_is_jitdump(const char *path)
-{
-    return fnmatch("jit-[0-9]*.dump", text_basename(path), 0) == 0;
-}
-
-void module_add_jitdump(struct module *module, const struct mapping_origin *origin)
-{
-    jit_add_dump(entry_of(module)->jit, origin->path);
-}
-
-void module_retire_jit(struct module *module)
-{
-    jit_retire(entry_of(module)->jit);
 }

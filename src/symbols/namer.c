@@ -33,7 +33,7 @@ void namer_destroy(struct namer *namer)
     free(namer->jit_waiting.items);
     map_deinit(&namer->by_profile_module);
     map_deinit(&namer->jit_profile_modules);
-    map_deinit(&namer->jit_tags);
+    map_deinit(&namer->jit_frames);
     listing_clear(&namer->listing);
     free(namer);
 }
@@ -77,8 +77,14 @@ static struct named_module *meet_module(struct namer *namer, uint32_t id)
     map_put(&namer->by_profile_module, module->profile_module, id);
     if (entry->problem)
         namer_set_problem(namer, module, entry->problem, entry->remedy);
-    module->names.failed = entry->problem != NULL;
-    module->lines.failed = entry->module.kind != MODULE_ELF;
+    bool folded = !entry->jit && entry->module.kind != MODULE_KERNEL &&
+                  !profile_allows(namer->profile, ALLOWANCE_FILES);
+    if (folded && !entry->problem)
+        namer_set_problem(namer, module, "there is no room left for its names",
+                          "start again, or with a larger --memory");
+    module->has_one_frame = folded || entry->module.nameless;
+    module->names.failed = folded || entry->problem;
+    module->lines.failed = folded || entry->module.kind != MODULE_ELF;
     return module;
 }
 
@@ -120,11 +126,12 @@ uint32_t namer_frame(struct namer *namer, const struct code_address *address)
         return namer_jit_frame(namer, module, address);
     size_t known = namer->profile->frames.count;
     uint32_t frame =
-        module->entry->module.nameless
+        module->has_one_frame
             ? profile_frame(namer->profile, module->profile_module, 0, 0)
             : profile_frame(namer->profile, module->profile_module, address->offset, address->tag);
     if (frame < known)
         return frame;
+    profile_charge(namer->profile, ALLOWANCE_FILES, PROFILE_FRAME_COST);
     ARRAY_PUSH(&module->frames, frame);
     ask_name(namer, module, frame);
     if (namer->wants_all_lines)

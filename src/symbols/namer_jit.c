@@ -1,9 +1,13 @@
 /* Frames in JIT code. Processes of one name share a module in the profile, so that the workers of
- * a server have their functions in common. */
+ * a server have their functions in common.
+ *
+ * JIT code has neither lines nor a listing, so a function that has a name is one frame, however
+ * often it is compiled. An address is kept only for as yet unnamed code, which a map may name. */
 #include "namer_state.h"
 #include "stacktop/base/text.h"
 
 #define REVISIT_INTERVAL (500 * MILLISECOND)
+enum { MAX_CACHED_FRAMES = 1 << 16 };
 
 #define NODE_FLAGS "--perf-basic-prof --interpreted-frames-native-stack"
 #define PYTHON_REMEDY "run Python 3.12 or later with -X perf, or with PYTHONPERFSUPPORT=1"
@@ -48,8 +52,7 @@ uint32_t namer_jit_profile_module(struct namer *namer, const struct module_entry
     return id;
 }
 
-/* V8 marks each compilation of a function with its tier, as in "JS:*name". They are one function.
- */
+/* V8 marks each compilation of a function with its tier, as in "JS:*name". */
 static const char *without_tier(const char *name)
 {
     static const char *const prefixes[] = {
@@ -60,24 +63,26 @@ static const char *without_tier(const char *name)
     return name;
 }
 
-static bool name_frame(struct namer *namer, const struct named_module *module, uint32_t frame,
-                       uint32_t generation)
+/* 0 if the map does not know it. */
+static uint32_t find_function(struct namer *namer, const struct named_module *module,
+                              uint64_t address, uint32_t generation)
 {
     struct profile *profile = namer->profile;
-    AUTO_FREE char *found =
-        jit_name(module->entry->jit, profile->frames.items[frame].offset, generation);
+    AUTO_FREE char *found = jit_name(module->entry->jit, address, generation);
     if (!found)
-        return false;
+        return 0;
     const char *rest = without_tier(found);
     AUTO_FREE char *name = mem_printf("%s%s", *rest == ' ' || !*rest ? "(anonymous)" : "", rest);
     namer->has_python_names |= text_starts_with(name, "py::");
-    profile_name_frame(profile, frame,
-                       profile_function(profile, name, module->profile_module, CODE_JIT, false));
-    return true;
+    uint32_t allowed = profile_allowed_string(profile, ALLOWANCE_JIT_NAMES, name);
+    return profile_function(profile, profile_text(profile, allowed), module->profile_module,
+                            CODE_JIT, false);
 }
 
 static void explain(struct namer *namer, const struct named_module *module)
 {
+    if (module->entry->problem)
+        return;
     const char *problem = jit_problem(module->entry->jit);
     AUTO_FREE char *remedy = remedy_for(module->entry);
     if (!problem)
@@ -86,21 +91,39 @@ static void explain(struct namer *namer, const struct named_module *module)
     namer_set_problem(namer, module, problem, remedy);
 }
 
-uint32_t namer_jit_frame(struct namer *namer, struct named_module *module,
-                         const struct code_address *address)
+/* 0 if the map does not know it. */
+static uint32_t named_frame(struct namer *namer, const struct named_module *module,
+                            const struct code_address *address)
 {
     uint64_t key = map_pair(address->module, address->tag);
-    uint32_t tag = (uint32_t)map_get(&namer->jit_tags, key);
-    if (!tag) {
-        tag = (uint32_t)namer->jit_tags.count + 1;
-        map_put(&namer->jit_tags, key, tag);
-    }
-    struct profile *profile = namer->profile;
-    size_t known = profile->frames.count;
-    uint32_t frame = profile_frame(profile, module->profile_module, address->offset, tag);
-    if (frame < known || name_frame(namer, module, frame, address->tag))
+    uint32_t frame = (uint32_t)map_get(&namer->jit_frames, key);
+    uint32_t function = frame ? 0 : find_function(namer, module, address->offset, address->tag);
+    if (!function)
         return frame;
-    profile_name_frame(profile, frame, profile->frames.items[frame].function);
+    if (namer->jit_frames.count >= MAX_CACHED_FRAMES)
+        map_clear(&namer->jit_frames);
+    frame = profile_named_frame(namer->profile, function);
+    map_put(&namer->jit_frames, key, frame);
+    return frame;
+}
+
+/* The module's id is the tag, since the processes that share a name do not share addresses. The
+ * frame with tag 0 stands for all those that there is no room for. */
+static uint32_t unnamed_frame(struct namer *namer, struct named_module *module,
+                              const struct code_address *address)
+{
+    struct profile *profile = namer->profile;
+    bool allowed = profile_allows(profile, ALLOWANCE_JIT_ADDRESSES);
+    size_t known = profile->frames.count;
+    uint32_t frame = profile_frame(profile, module->profile_module, allowed ? address->offset : 0,
+                                   allowed ? address->module : 0);
+    if (frame < known)
+        return frame;
+    profile_charge(profile, ALLOWANCE_JIT_ADDRESSES, PROFILE_FRAME_COST);
+    uint32_t function = allowed ? find_function(namer, module, address->offset, 0) : 0;
+    profile_name_frame(profile, frame, function ? function : profile->frames.items[frame].function);
+    if (function)
+        return frame;
     if (!module->frames.count) {
         ARRAY_PUSH(&namer->jit_waiting, address->module);
         explain(namer, module);
@@ -109,16 +132,29 @@ uint32_t namer_jit_frame(struct namer *namer, struct named_module *module,
     return frame;
 }
 
+uint32_t namer_jit_frame(struct namer *namer, struct named_module *module,
+                         const struct code_address *address)
+{
+    uint32_t frame = address->tag ? named_frame(namer, module, address) : 0;
+    return frame ? frame : unnamed_frame(namer, module, address);
+}
+
 static void revisit(struct namer *namer, struct named_module *module, bool wait)
 {
+    struct profile *profile = namer->profile;
     uint32_t generations = jit_refresh(module->entry->jit, wait);
     if (generations <= module->jit_generations)
         return;
     module->jit_generations = generations;
     size_t left = 0;
-    ARRAY_EACH (frame, &module->frames)
-        if (!name_frame(namer, module, *frame, 0))
+    ARRAY_EACH (frame, &module->frames) {
+        const struct profile_frame *place = &profile->frames.items[*frame];
+        uint32_t function = place->tag ? find_function(namer, module, place->offset, 0) : 0;
+        if (function)
+            profile_name_frame(profile, *frame, function);
+        else
             module->frames.items[left++] = *frame;
+    }
     module->frames.count = left;
     if (!left)
         namer_set_problem(namer, module, "", "");
@@ -145,8 +181,14 @@ void namer_revisit_jit(struct namer *namer, bool finishing)
     namer->jit_checked_at = clock_now();
     size_t left = 0;
     ARRAY_EACH (id, &namer->jit_waiting) {
-        revisit(namer, namer->by_id.items[*id], finishing);
-        if (namer->by_id.items[*id]->frames.count)
+        struct named_module *module = namer->by_id.items[*id];
+        bool last_chance = module->entry->retired;
+        revisit(namer, module, finishing || last_chance);
+        if (last_chance && module->frames.count) {
+            explain(namer, module);
+            ARRAY_FREE(&module->frames);
+        }
+        if (module->frames.count)
             namer->jit_waiting.items[left++] = *id;
     }
     namer->jit_waiting.count = left;

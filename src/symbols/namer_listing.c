@@ -66,7 +66,11 @@ static const char *why_no_listing(const struct named_module *module, enum code_k
     };
     if (kind != CODE_NATIVE)
         return reasons[kind];
-    return module ? module->entry->problem : "its file is not known";
+    if (!module)
+        return "its file is not known";
+    if (module->has_one_frame && !module->entry->problem)
+        return "its addresses are not kept";
+    return module->entry->problem;
 }
 
 static void request_listing(struct namer *namer, uint32_t function)

@@ -19,6 +19,7 @@ struct named_module {
     uint32_t profile_module;
     id_list frames; /* all of them; in JIT code, those without a name */
     struct backlog names, lines;
+    bool has_one_frame;     /* which stands for all of its addresses */
     bool is_active;         /* it is in namer.active */
     bool has_names_problem; /* which outranks one with lines */
     bool lacks_debug_file, download_tried;
@@ -40,7 +41,7 @@ struct namer {
     uint32_t wanted_function;
 
     struct map jit_profile_modules; /* by the name of the process */
-    struct map jit_tags;            /* by module and generation */
+    struct map jit_frames;          /* a cache, by module and generation */
     id_list jit_waiting;            /* modules with unnamed frames */
     uint64_t jit_checked_at;
     uint64_t python_seen_at; /* 0 if its interpreter has not been seen, or has been dealt with */

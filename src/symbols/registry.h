@@ -41,6 +41,7 @@ struct module_entry {
     char *process_name;
     const char *runtime; /* "java", "node" and so on, if its files give it away; or NULL */
     struct jit *jit;
+    atomic_bool retired; /* its process has gone, and its files have been read to their end */
 
     struct module_file *file;
     struct module_parts parts;
@@ -49,9 +50,12 @@ struct module_entry {
 struct modules {
     bool live, other_boot;
     struct module *kernel, *vdso;
+    struct module *other_jit; /* of all the processes beyond the limit on modules */
     struct module_key *keys;
     struct cached_page *pages;
     atomic_size_t memory_used; /* by what programs can make large: JIT names and .debug_frame */
+    ARRAY(struct jit *) retired_jits; /* those that still have their names, oldest first */
+    size_t retired_bytes;
 
     pthread_mutex_t entries_lock;
     ARRAY(struct module_entry *) entries;
@@ -65,6 +69,15 @@ static inline struct module_entry *entry_of(const struct module *module)
 {
     return (struct module_entry *)module;
 }
+
+/* modules.c */
+
+/* Modules are never dropped, so a machine that keeps making new programs has to meet a limit. */
+enum { MAX_MODULES = 1 << 17 };
+
+bool modules_are_full(const struct modules *modules);
+struct module_entry *modules_add_entry(struct modules *modules, enum module_kind kind,
+                                       const char *path);
 
 /* module_file.c. Any thread may call these. */
 
