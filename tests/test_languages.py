@@ -49,7 +49,7 @@ def test_node_without_names_is_told_the_flag(tmp_path):
 
 def test_python(tmp_path, runtime):
     python = shutil.which("python3.12", path=f"{ROOT}/build/tools/conda/bin:{os.environ['PATH']}")
-    if not python:
+    if not python or run(python, "-V", status=None).returncode:  # it may be an idle pyenv shim
         pytest.skip("Python 3.12 is not installed")
     script = PROGRAMS / "spin.py"
     stacks, report = with_report(tmp_path, "--", *runtime, python, "-X", "perf", script)
