@@ -4,7 +4,9 @@
 
 enum {
     MAX_RECORD = 1 << 20,
+    MAX_CIE = 1024, /* it is read again for each of its FDEs */
     MAX_ENTRIES = 1 << 24,
+    MAX_SCANNED = 256 << 20,
     FENCE_STEP = 64,
     /* Pointer encodings: a format in the low half, and what it is relative to in the high. */
     ENCODING_ABSOLUTE = 0,
@@ -71,8 +73,8 @@ struct cfi_record {
     uint64_t cie_at;
 };
 
-static bool read_record(const struct cfi_table *table, uint64_t at, struct buffer *storage,
-                        struct cfi_record *record)
+static bool read_record(const struct cfi_table *table, uint64_t at, size_t limit,
+                        struct buffer *storage, struct cfi_record *record)
 {
     uint64_t length = 0;
     if (!module_read_part(table->module, table->part, at, &length, 4))
@@ -82,7 +84,7 @@ static bool read_record(const struct cfi_table *table, uint64_t at, struct buffe
         return false;
     at += wide ? 12 : 4;
     storage->size = 0;
-    if (length < 4 || length > MAX_RECORD ||
+    if (length < 4 || length > limit ||
         !module_read_part(table->module, table->part, at, buffer_extend(storage, length), length))
         return false;
 
@@ -131,7 +133,7 @@ static bool parse_fde(struct cfi *cfi, const struct cfi_table *table, struct cfi
 {
     struct cfi_record cie;
     struct fde_form form;
-    if (fde.is_cie || !read_record(table, fde.cie_at, &cfi->cie, &cie) || !cie.is_cie ||
+    if (fde.is_cie || !read_record(table, fde.cie_at, MAX_CIE, &cfi->cie, &cie) || !cie.is_cie ||
         !parse_cie(cie.body, entry, &form) || (form.encoding & 0xf0) > ENCODING_PC_RELATIVE)
         return false;
     uint64_t here = table->frames.address + fde.end - fde.body.left;
@@ -163,8 +165,9 @@ static void scan(struct cfi *cfi, struct cfi_table *table)
 {
     struct cfi_record record;
     struct cfi_entry entry;
-    for (uint64_t at = 0; at < table->frames.size; at = record.end) {
-        if (!read_record(table, at, &cfi->fde, &record))
+    for (uint64_t at = 0; at < MIN(table->frames.size, MAX_SCANNED); at = record.end) {
+        if (table->scanned.count == MAX_ENTRIES ||
+            !read_record(table, at, MAX_RECORD, &cfi->fde, &record))
             break;
         /* Linkers leave the entries of discarded functions at address 0. */
         if (parse_fde(cfi, table, record, &entry) && entry.start && entry.size)
@@ -219,7 +222,8 @@ static bool find_preceding(struct cfi *cfi, const struct cfi_table *table, uint6
             high = middle;
     }
     struct cfi_record record;
-    return low && read_record(table, index_entry(table, low - 1).at, &cfi->fde, &record) &&
+    return low &&
+           read_record(table, index_entry(table, low - 1).at, MAX_RECORD, &cfi->fde, &record) &&
            parse_fde(cfi, table, record, entry) && entry->start <= offset;
 }
 
