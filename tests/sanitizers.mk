@@ -18,7 +18,7 @@ test-asan: ## the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	$(Q)$(PACKAGES) install build test
 	$(Q)$(MAKE) all asan-programs
 	$(Q)$(WITH_PERF) env STACKTOP_BUILD=$(BUILD)/asan $(SANITIZER_ENV) $(PYTEST) \
-		-m 'not packaging' $(TESTS)
+		-m 'not static' $(TESTS)
 
 # ThreadSanitizer's fixed memory layout does not survive the address randomisation of newer kernels.
 test-tsan: ## sampling, replay and the screen under ThreadSanitizer

@@ -202,7 +202,6 @@ def test_flamegraph_pl_reads_folded_stacks(hostile):
     assert "all (110 samples, 100%)" in result.stdout and "worker_3 (10 samples" in result.stdout
 
 
-@pytest.mark.packaging
 def test_speedscope_imports_four_formats(split):
     out = convert(split)
     units = {".speedscope.json": MS, ".folded": 1, ".pb.gz": MS, ".trace.json": 1000}
@@ -220,7 +219,6 @@ def test_speedscope_imports_four_formats(split):
         assert +sums == OWN, suffix
 
 
-@pytest.mark.packaging
 def test_devtools_parses_a_trace_of_two_threads(tmp_path):
     recording = steady(SPLIT)
     for time in range(101, 201):
@@ -234,7 +232,6 @@ def test_devtools_parses_a_trace_of_two_threads(tmp_path):
         assert found[name] == pytest.approx(1000 * milliseconds, rel=0.02)
 
 
-@pytest.mark.packaging
 def test_page_in_a_browser(split, hostile):
     seen = exports.node_script("page.cjs", convert(split)[".html"], hostile[".html"])
     assert seen["trouble"] == [] and seen["scripts"] == 2

@@ -2,11 +2,7 @@
 import pathlib
 import re
 
-import pytest
-
 from harness import BUILD, ROOT, need, run
-
-pytestmark = pytest.mark.packaging
 
 # A folder may use only those before it.
 LAYERS = ["base", "profile", "symbols", "capture", "tasks", "unwind", "analysis", "query",

@@ -6,8 +6,6 @@ import pytest
 
 from harness import BUILD, ROOT, need, run, stacktop
 
-pytestmark = pytest.mark.packaging
-
 PAGE = ROOT / "packaging" / "stacktop.1"
 COMPLETIONS = ROOT / "packaging" / "completions"
 

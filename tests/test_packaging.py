@@ -7,8 +7,6 @@ import pytest
 
 from harness import BUILD, ROOT, Stacks, need, need_root, run
 
-pytestmark = pytest.mark.packaging
-
 STATIC = BUILD / "static" / "stacktop"
 UTF8_LOCALE = "/usr/lib/locale/C.utf8"
 INSTALLED = {"bin/stacktop", "share/man/man1/stacktop.1", "share/zsh/site-functions/_stacktop",
@@ -63,10 +61,12 @@ def bare_root(tmp_path, build):
             tmp_path)
 
 
+@pytest.mark.static
 def test_static_file_needs_nothing_else(bare_root):
     assert_profiles(*bare_root, "/stacktop", "/split")
 
 
+@pytest.mark.static
 @pytest.mark.parametrize("has_locale", [False, True])
 def test_static_file_draws_with_no_terminal_database(bare_root, tmp_path, terminal, has_locale):
     if has_locale:
@@ -78,6 +78,7 @@ def test_static_file_draws_with_no_terminal_database(bare_root, tmp_path, termin
     assert screen.press("q").status() == 0
 
 
+@pytest.mark.static
 def test_static_file_finds_users_without_the_name_service(bare_root, tmp_path):
     (tmp_path / "etc/passwd").write_text("other:x:7:7::/:\nadmin:x:0:0::/:\n")
     (tmp_path / "etc/nsswitch.conf").write_text("passwd: sss systemd files\n")
@@ -87,7 +88,7 @@ def test_static_file_finds_users_without_the_name_service(bare_root, tmp_path):
 
 def test_deb(tmp_path, build):
     need("dpkg-shlibdeps")
-    make("deb", f"DEB_FOLDER={tmp_path}")
+    make("deb", f"DEB_FOLDER={tmp_path}", env={"DPKG_DEB_COMPRESSOR_TYPE": "none"})
     (package,) = tmp_path.glob("stacktop_*.deb")
     depends = re.findall(r"(?:^|, )([^ ,\n]+)", run("dpkg-deb", "-f", package, "Depends").stdout)
     assert {"libc6", "libunwind8"} <= set(depends) and any("capstone" in name for name in depends)
@@ -98,6 +99,9 @@ def test_deb(tmp_path, build):
     run("dpkg-deb", "-x", package, tmp_path / "root")
     assert {"usr/share/man/man1/stacktop.1.gz", "usr/share/zsh/vendor-completions/_stacktop",
             "usr/share/doc/stacktop/dependencies.md"} <= files_in(tmp_path / "root")
+    notices = (tmp_path / "root/usr/share/doc/stacktop/copyright").read_text()
+    assert all(words in notices for words in ("no licence", "Troy D. Hanson", "Libiberty is free"))
+    assert "libiberty (= " in run("dpkg-deb", "-f", package, "Built-Using").stdout
     assert_profiles(tmp_path / "root/usr/bin/stacktop", build("split.c"), cwd=tmp_path)
 
 
