@@ -2,6 +2,8 @@
 import collections
 import os
 import pathlib
+import re
+import resource
 import shutil
 import subprocess
 import time
@@ -40,6 +42,18 @@ def run(*command, status=0, **options):
 
 def stacktop(*arguments, **options):
     return run(STACKTOP, *arguments, **options)
+
+
+def capped(memory=256 << 20, seconds=10):
+    """Options for a process of this build that limit its memory and its CPU time."""
+    sanitized = re.search(b"__[at]san_init", STACKTOP.read_bytes())  # those reserve terabytes
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+        if not sanitized:
+            resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+
+    return {"preexec_fn": cap}
 
 
 def wait_for(condition, what, timeout=30):

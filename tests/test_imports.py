@@ -1,26 +1,20 @@
 """Recordings and folded stacks as input: sound, untidy, cut short, damaged and oversized."""
-import resource
+import os
 import struct
 
 import pytest
 
 from exports import convert, folded
-from harness import ROOT, STACKTOP, run, stacktop
+from harness import ROOT, STACKTOP, capped, run, stacktop
 from recording import HEADER, MS, Recording, block, numbers, steady, zstd_blocks
 
 CLEAN = "app;main;work 30\napp;main;f(int, long);read_[k] 12\napp 1\n"
 
 
-def cap(memory):
-    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-    if b"__asan_init" not in STACKTOP.read_bytes():  # the sanitizer reserves terabytes
-        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
-
-
 def refusal(tmp_path, data, memory=256 << 20):
     (tmp_path / "in").write_bytes(data)
     return stacktop("-i", tmp_path / "in", "-o", tmp_path / "out.folded", status=1,
-                    preexec_fn=lambda: cap(memory)).stderr
+                    **capped(memory)).stderr
 
 
 def test_version_1_still_opens():
@@ -64,6 +58,25 @@ def test_bad_files_are_refused(tmp_path, message):
 
 def test_an_endless_line_is_refused(tmp_path):
     assert "32 MiB" in refusal(tmp_path, b"a" * (33 << 20))
+
+
+def test_a_wide_zstd_window_is_refused(tmp_path):
+    plain = steady({("f",): 1}).save(tmp_path / "in").read_bytes()[len(HEADER) + 12 + 9:]
+    packed = zstd_blocks(plain, True)
+
+    def with_window(log):
+        return HEADER + block(packed[:5] + bytes([log - 10 << 3]) + packed[6:], len(plain))
+
+    assert stacktop("-i", "-", input=with_window(23), text=False).stdout
+    assert "does not unpack" in refusal(tmp_path, with_window(24))
+
+
+def test_a_huge_header_section_of_perf_data_is_refused(tmp_path):
+    size = (256 << 20) + 80
+    (tmp_path / "in").write_bytes(
+        b"PERFILE2" + struct.pack("<12Q", 104, 80, 104, size, 104, *[0] * 7))
+    os.truncate(tmp_path / "in", 104 + size)
+    assert "header is damaged" in stacktop("-i", tmp_path / "in", status=1, **capped()).stderr
 
 
 def add_notes(made):

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import need, need_root
+from harness import capped, need, need_root
 from symbolizer import Symbolizer
 
 
@@ -16,7 +16,7 @@ def target(spawn):
     pid = spawn("sleep", "600").pid
     path = pathlib.Path(f"/tmp/perf-{pid}.map")
     path.unlink(missing_ok=True)
-    with Symbolizer() as namer:
+    with Symbolizer(**capped(seconds=30)) as namer:
         namer.ask(f"jit {pid:x} java")
         yield namer, path
     path.unlink(missing_ok=True)

@@ -43,6 +43,7 @@ def test_bad_usage(arguments, complaint):
     (["-u", "no-such-user", "--", "true"], "no user"),
     (["--cgroup", "no-such", "--", "true"], "no cgroup"),
     (["-C", "1000", "--", "true"], "online"),
+    (["-C", "1024", "--", "true"], "list of CPUs"),
     (["-C", "3-1", "--", "true"], "list of CPUs"),
     (["-i", "/no/such"], "No such file"),
     (["-e", "page-fualts", "--", "true"], "nearest are page-faults"),

@@ -143,8 +143,8 @@ void answer_listing(struct object *object, const struct disassembler *disassembl
     if (!draft.file)
         no_source = mem_strdup("no source: there is no debug data for this code");
     else if (!add_source(&draft, first, &lines))
-        no_source =
-            mem_printf("%s is not here, or the process's owner may not read it", draft.file);
+        no_source = mem_printf(
+            "%s is not here, is over 64 MiB, or the process's owner may not read it", draft.file);
 
     message_start_answer(answer, problem ? problem : no_source, NULL, false);
     buffer_add_uint(answer, draft.instruction_count, 4);

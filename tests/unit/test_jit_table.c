@@ -116,7 +116,20 @@ TEST(names_beyond_the_limit_are_refused)
         jit_parse_map(&table, &(struct jit_progress){0}, cursor_of(line, strlen(line)), 0);
     }
     assert_true(table.full);
+    assert_int_equal(strlen(name_at(&table, 0, 0)), JIT_MAX_NAME - 1);
     assert_true(table.names.size <= JIT_MAX_NAME_BYTES + JIT_MAX_NAME);
+    jit_table_deinit(&table);
+}
+
+TEST(functions_beyond_the_limit_are_refused)
+{
+    struct jit_table table = {0};
+    ARRAY_RESIZE(&table.entries, JIT_MAX_ENTRIES - 1);
+    static const char lines[] = "100 10 last\n200 10 beyond\n";
+    jit_parse_map(&table, &(struct jit_progress){0}, cursor_of(lines, strlen(lines)), 0);
+    assert_true(table.full);
+    assert_string_equal(name_at(&table, 0x100, 0), "last");
+    assert_string_equal(name_at(&table, 0x200, 0), "");
     jit_table_deinit(&table);
 }
 
@@ -127,6 +140,7 @@ int main(void)
         cmocka_unit_test(a_growing_map_agrees_with_a_plain_search),
         cmocka_unit_test(a_jitdump_knows_when_code_came_and_moved),
         cmocka_unit_test(names_beyond_the_limit_are_refused),
+        cmocka_unit_test(functions_beyond_the_limit_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
