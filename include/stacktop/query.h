@@ -43,7 +43,7 @@ struct selection {
     bool inlined; /* inlined calls are frames */
     bool threads; /* the thread pool's name is a frame below the process */
     bool hide_kernel;
-    bool collapse_recursion; /* a function that calls itself is one frame */
+    bool collapse_recursion; /* a;b;a;c is a;c, before anything else applies */
     bool keep_idle;          /* idle threads keep their stacks; else they are "[idle threads]" */
     struct scope scope;
     struct focus focus;
@@ -64,6 +64,8 @@ void query_destroy(struct query *query);
 /* Brings the query up to date with the profile and the selection, at the cost of what changed.
  * Everything below holds until the next call or the next change to the profile. */
 void query_update(struct query *query, const struct selection *selection);
+/* After an update: does now what is costly only the first time that it is asked for. */
+void query_warm_up(struct query *query);
 
 struct profile *query_profile(const struct query *query);
 const struct selection *query_selection(const struct query *query);

@@ -28,7 +28,7 @@ static void note_span(struct query *query, size_t first, size_t last, uint64_t e
             ARRAY_PUSH(&query->busy.notes, {node, 0, end, scratch->values.items[node]});
         scratch->touched.items[paths->nodes.items[node].parent] = HAS_BUSY_CHILD;
     }
-    scratch_clear(paths);
+    scratch_clear(paths, false);
 }
 
 static void take_notes(struct query *query, uint64_t from, uint64_t to)
@@ -85,7 +85,7 @@ static bool is_confirmed(const struct query *query, struct burst *burst)
  * named. */
 static uint32_t outermost_bursting(const struct query *query, const struct burst *burst)
 {
-    uint32_t innermost = query->marks.items[burst->place].shown;
+    uint32_t innermost = node_shown(query, burst->place);
     for (uint32_t node = innermost, above; (above = node_shown_parent(query, node)); node = above) {
         if (query->marks.items[above].flags & (MARK_PROCESS | MARK_POOL))
             break;
@@ -120,10 +120,11 @@ size_t query_bursts(struct query *query, struct burst *bursts, size_t limit)
     take_notes(query, from, to);
     ARRAY(struct burst) likely = {0};
     for (size_t i = query->busy.notes.count; i-- > 0 && query->busy.notes.items[i].time > from;) {
-        const struct burst *note = &query->busy.notes.items[i];
-        if (note->time <= to && query->total.items[note->place] &&
-            weight_is_burst((double)note->weight, mean_of(query, note->place)))
-            ARRAY_PUSH(&likely, *note);
+        struct burst note = query->busy.notes.items[i];
+        note.place = node_counted(query, note.place);
+        if (note.time <= to && query->total.items[note.place] &&
+            weight_is_burst((double)note.weight, mean_of(query, note.place)))
+            ARRAY_PUSH(&likely, note);
     }
     ARRAY_SORT(&likely, compare_bursts);
     size_t count = 0, checks = 0;

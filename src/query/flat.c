@@ -21,17 +21,18 @@ static const struct flat_tree *flatten(const struct query *query)
         return flat;
     struct map children = {0};
     flat->nodes.count = flat->of_path.count = 0;
-    ARRAY_PUSH(&flat->nodes, {.total = query->summary.total});
+    ARRAY_PUSH(&flat->nodes, {.total = query->summary.total, .self = query->summary.total});
     ARRAY_RESIZE(&flat->of_path, query->marks.count);
     for (uint32_t path = 1; path < query->marks.count; path++) {
         if (!query->total.items[path])
             continue;
         uint32_t node = flat->of_path.items[query->paths->nodes.items[path].parent];
         if (node_is_shown(query, path)) {
+            flat->nodes.items[node].self -= query->total.items[path];
             node = merged_child(flat, &children, node, node_function(query, path));
             flat->nodes.items[node].total += query->total.items[path];
+            flat->nodes.items[node].self += query->total.items[path];
         }
-        flat->nodes.items[node].self += query->self.items[path];
         flat->of_path.items[path] = node;
     }
     map_deinit(&children);
@@ -51,34 +52,54 @@ uint32_t query_node(struct query *query, const struct sample *sample)
     return flatten(query)->of_path.items[sample_node(query, sample)];
 }
 
-/* Adds a step if `node` is shown, and returns the node above. */
-static uint32_t take_step(struct query *query, uint32_t node, uint32_t frame, uint32_t spot)
+/* With recursion collapsed, a repeated function takes the place of its first call and all between.
+ */
+static void add_step(struct query *query, struct call_step step)
 {
-    uint32_t function = node_function(query, node);
-    if (node_is_shown(query, node))
-        ARRAY_PUSH(&query->flat->steps,
-                   {frame ? frame : profile_named_frame(query->profile, function), function, spot});
-    return query->paths->nodes.items[node].parent;
+    struct flat_tree *flat = query->flat;
+    for (size_t i = 0; query->selection.collapse_recursion && i < flat->steps.count; i++)
+        if (flat->steps.items[i].function == step.function)
+            flat->steps.count = i;
+    ARRAY_PUSH(&flat->steps, step);
+}
+
+/* One step for each node on the stack's path. */
+static void add_stack(struct query *query, uint32_t stack)
+{
+    const struct profile *profile = query->profile;
+    struct paths *paths = query->paths;
+    for (paths->pending.count = 0; stack; stack = profile->stacks.items[stack].parent)
+        ARRAY_PUSH(&paths->pending, profile->stacks.items[stack].frame);
+    while (paths->pending.count) {
+        uint32_t id = paths->pending.items[--paths->pending.count];
+        const struct profile_frame *frame = &profile->frames.items[id];
+        add_step(query, (struct call_step){id, frame->function,
+                                           frame->spot_count ? frame->first_spot : 0});
+        for (uint32_t i = 1; query->selection.inlined && i < frame->spot_count; i++) {
+            uint32_t spot = frame->first_spot + i;
+            add_step(query, (struct call_step){id, profile->spots.items[spot].function, spot});
+        }
+    }
 }
 
 const struct call_step *query_steps(struct query *query, const struct sample *sample, size_t *count)
 {
-    const struct profile *profile = query->profile;
     struct flat_tree *flat = query->flat;
     uint32_t node = sample_node(query, sample);
-    bool has_frames = node && !query->threads.items[sample->thread].idle_node;
-    flat->steps.count = 0;
-    for (uint32_t stack = has_frames ? sample->stack : 0; stack;
-         stack = profile->stacks.items[stack].parent) {
-        uint32_t id = profile->stacks.items[stack].frame;
-        const struct profile_frame *frame = &profile->frames.items[id];
-        for (uint32_t i = query->selection.inlined ? frame->spot_count : 0; i-- > 1;)
-            node = take_step(query, node, id, frame->first_spot + i);
-        node = take_step(query, node, id, frame->spot_count ? frame->first_spot : 0);
+    flat->steps.count = flat->shown_steps.count = 0;
+    if (node && !query->threads.items[sample->thread].idle_node)
+        add_stack(query, sample->stack);
+    for (; node && !(query->marks.items[node].flags & MARK_PROCESS);
+         node = query->paths->nodes.items[node].parent) {
+        struct call_step step = {.function = node_function(query, node)};
+        if (flat->steps.count)
+            step = flat->steps.items[--flat->steps.count];
+        if (!node_is_shown(query, node))
+            continue;
+        step.frame = step.frame ? step.frame : profile_named_frame(query->profile, step.function);
+        ARRAY_PUSH(&flat->shown_steps, step);
     }
-    while (node && !(query->marks.items[node].flags & MARK_PROCESS))
-        node = take_step(query, node, 0, 0);
-    ARRAY_REVERSE(&flat->steps, 0);
-    *count = flat->steps.count;
-    return flat->steps.items;
+    ARRAY_REVERSE(&flat->shown_steps, 0);
+    *count = flat->shown_steps.count;
+    return flat->shown_steps.items;
 }

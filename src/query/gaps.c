@@ -51,13 +51,13 @@ static void add_stop(struct gaps *gaps, const struct query *query, const char *l
 static void add_stops(struct gaps *gaps, const struct query *query, uint32_t node,
                       const char *label)
 {
-    const struct path *nodes = query->paths->nodes.items;
+    const struct path_links *links = query->paths->links.items;
     size_t modules = query->profile->modules.count;
     AUTO_FREE uint64_t *weights = mem_alloc(modules, sizeof *weights);
-    weights[0] = query->self.items[node];
-    for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling)
+    weights[0] = node_self(query, node);
+    for (uint32_t child = links[node].first_child; child; child = links[child].next_sibling)
         if (child < query->total.count)
-            weights[query->profile->functions.items[nodes[child].function].module] +=
+            weights[query->profile->functions.items[node_function(query, child)].module] +=
                 query->total.items[child];
     for (uint32_t module = 0; module < modules; module++)
         if (weights[module])
@@ -101,8 +101,8 @@ static void add_modules(struct gaps *gaps, struct query *query)
 {
     const struct profile *profile = query->profile;
     bool any = false;
-    for (size_t node = 1; node < query->marks.count && !any; node++)
-        any = query->marks.items[node].flags & MARK_UNNAMED && query->total.items[node];
+    for (uint32_t node = 1; node < query->marks.count && !any; node++)
+        any = node_verdict(query, node) & VERDICT_UNNAMED && query->total.items[node];
     size_t count = 0;
     const struct group_total *unnamed = any ? query_groups(query, BY_UNNAMED_MODULE, &count) : NULL;
     for (size_t id = 1; id < count; id++) {

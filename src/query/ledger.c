@@ -37,10 +37,10 @@ static void add_weights(struct query *query, const uint64_t *weights, const uint
         uint32_t group, next;
     };
     ARRAY(struct visit) way = {0};
-    const struct path *nodes = query->paths->nodes.items;
+    const struct path_links *links = query->paths->links.items;
     struct group_total *totals = query->ledger.totals.items;
     uint32_t *depths = query->ledger.depths.items;
-    for (uint32_t node = nodes[0].first_child; node || way.count;) {
+    for (uint32_t node = links[0].first_child; node || way.count;) {
         if (!node) {
             struct visit left = way.items[--way.count];
             depths[left.group]--;
@@ -52,13 +52,13 @@ static void add_weights(struct query *query, const uint64_t *weights, const uint
             totals[group].total += depths[group]++ ? 0 : weights[node];
             totals[group].self += weights[node];
             totals[caller].self -= way.count ? weights[node] : 0;
-            __builtin_prefetch(&nodes[nodes[node].next_sibling]);
-            __builtin_prefetch(&weights[nodes[node].next_sibling]);
-            __builtin_prefetch(&query->marks.items[nodes[node].next_sibling]);
-            ARRAY_PUSH(&way, {group, nodes[node].next_sibling});
-            node = nodes[node].first_child;
+            __builtin_prefetch(&query->paths->nodes.items[links[node].next_sibling]);
+            __builtin_prefetch(&links[links[node].next_sibling]);
+            __builtin_prefetch(&weights[links[node].next_sibling]);
+            ARRAY_PUSH(&way, {group, links[node].next_sibling});
+            node = links[node].first_child;
         } else {
-            node = nodes[node].next_sibling;
+            node = links[node].next_sibling;
         }
     }
     free(way.items);

@@ -89,13 +89,10 @@ static bool waits_were_measured(const struct profile *profile, uint64_t time)
     return true;
 }
 
-bool sample_is_measured(const struct query *query, const struct sample *sample)
+bool sample_is_in_waits(const struct query *query, const struct sample *sample)
 {
-    enum measure measure = query->selection.measure;
-    if (measure == MEASURE_CPU)
-        return sample->state == STATE_RUNNING && sample->event == query->selection.event;
     if (sample->state == STATE_RUNNING)
-        return measure == MEASURE_WALL && !sample->event &&
+        return query->selection.measure == MEASURE_WALL && !sample->event &&
                query->profile->events.items[0].is_time &&
                waits_were_measured(query->profile, sample->time);
     return sample_has_stack(sample);
@@ -139,12 +136,12 @@ bool query_in_scope(const struct query *query, const struct sample *sample)
 
 uint32_t query_leaf_function(struct query *query, const struct sample *sample)
 {
-    return node_function(query, query->marks.items[sample_node(query, sample)].shown);
+    return node_function(query, node_shown(query, sample_node(query, sample)));
 }
 
 uint32_t query_leaf_at(const struct query *query, size_t index)
 {
-    return node_function(query, query->marks.items[indexed_node(query, index)].shown);
+    return node_function(query, node_shown(query, indexed_node(query, index)));
 }
 
 void query_tally(const struct query *query, struct tally *tally)

@@ -5,18 +5,15 @@ static struct query *side_of(const struct outline *outline, struct member member
     return member.in_baseline ? outline->baseline : outline->query;
 }
 
-static uint64_t weight_of(const struct outline *outline, struct member member)
+static void add_weight(struct outline_node *node, struct member member)
 {
-    const struct query *query = side_of(outline, member);
-    return (outline->kind == OUTLINE_INVERTED ? query->self.items
-                                              : query->total.items)[member.origin];
+    *(member.in_baseline ? &node->before : &node->total) += member.weight;
+    node->member_count++;
 }
 
-static void add_weight(const struct outline *outline, struct outline_node *node,
-                       struct member member)
+static struct member whole_member(const struct query *query, uint32_t node, bool in_baseline)
 {
-    *(member.in_baseline ? &node->before : &node->total) += weight_of(outline, member);
-    node->member_count++;
+    return (struct member){query->total.items[node], node, node, in_baseline};
 }
 
 double outline_size(const struct outline *outline, uint64_t total, uint64_t before)
@@ -49,7 +46,7 @@ static void add_calls(struct outline *outline, bool in_baseline, uint64_t functi
         while (caller && !is_call_of(query, caller, function))
             caller = node_shown_parent(query, caller);
         if (!caller)
-            ARRAY_PUSH(&outline->work->members, {node, node, in_baseline});
+            ARRAY_PUSH(&outline->work->members, whole_member(query, node, in_baseline));
     }
 }
 
@@ -74,7 +71,7 @@ void outline_reset(struct outline *outline, struct query *query, struct query *b
             *(side ? &root.before : &root.total) = source->summary.total;
     }
     ARRAY_EACH (member, &work->members)
-        add_weight(outline, &root, *member);
+        add_weight(&root, *member);
     if (work->members.count) {
         const struct query *source = side_of(outline, work->members.items[0]);
         root.profile = source->profile;
@@ -92,6 +89,7 @@ void outline_deinit(struct outline *outline)
         return;
     free(work->members.items);
     free(work->found.items);
+    free(work->assigned.items);
     free(work->child_of_function[0].items);
     free(work->child_of_function[1].items);
     map_deinit(&work->child_of_key);
@@ -125,9 +123,11 @@ static void take_member(struct outline *outline, uint32_t parent, struct member 
     struct outline_work *work = outline->work;
     uint32_t function = node_function(side_of(outline, member), member.at);
     uint32_t *child = &work->child_of_function[member.in_baseline].items[function];
-    if (!*child)
+    if (!*child) {
         *child = child_for(outline, parent, member);
-    add_weight(outline, &outline->nodes.items[*child], member);
+        ARRAY_PUSH(&work->assigned, child);
+    }
+    add_weight(&outline->nodes.items[*child], member);
     ARRAY_PUSH(&work->found, {member, *child});
 }
 
@@ -136,12 +136,12 @@ static void take_callees(struct outline *outline, uint32_t parent, struct member
 {
     const struct query *query = side_of(outline, member);
     const struct paths *paths = query->paths;
-    for (uint32_t node = paths->nodes.items[member.at].first_child; node;) {
+    for (uint32_t node = paths->links.items[member.at].first_child; node;) {
         uint32_t child = 0;
         if (has_weight(query, node) && node_is_shown(query, node))
-            take_member(outline, parent, (struct member){node, node, member.in_baseline});
+            take_member(outline, parent, whole_member(query, node, member.in_baseline));
         else if (has_weight(query, node))
-            child = paths->nodes.items[node].first_child;
+            child = paths->links.items[node].first_child;
         node = child ? child : node_after(paths, node, member.at);
     }
 }
@@ -153,17 +153,37 @@ static void take_caller(struct outline *outline, uint32_t parent, struct member 
         take_member(outline, parent, member);
 }
 
-static void take_first_level(struct outline *outline, bool in_baseline)
+static void take_leaf(struct outline *outline, uint32_t node, uint64_t weight, bool in_baseline)
+{
+    struct member member = {weight, node, node, in_baseline};
+    member.at = node_shown(side_of(outline, member), node);
+    if (node && weight)
+        take_member(outline, 0, member);
+}
+
+/* Goes through the samples or the nodes, whichever is less work. */
+static void take_leaves(struct outline *outline, bool in_baseline)
 {
     const struct query *query = in_baseline ? outline->baseline : outline->query;
-    if (outline->kind == OUTLINE_TOP_DOWN) {
-        take_callees(outline, 0, (struct member){.in_baseline = in_baseline});
+    if (query->last - query->first > query->total.count / 4) {
+        for (uint32_t node = 1; node < query->total.count; node++)
+            if (query->total.items[node])
+                take_leaf(outline, node, node_self(query, node), in_baseline);
         return;
     }
-    for (uint32_t node = 1; node < query->self.count; node++)
-        if (query->self.items[node])
-            take_member(outline, 0,
-                        (struct member){query->marks.items[node].shown, node, in_baseline});
+    for (size_t i = query->first; i < query->last; i++) {
+        __builtin_prefetch(&query->paths->nodes.items[leaf_ahead(query, i, query->last)]);
+        take_leaf(outline, indexed_node(query, i), profile_sample(query->profile, i)->weight,
+                  in_baseline);
+    }
+}
+
+static void take_first_level(struct outline *outline, bool in_baseline)
+{
+    if (outline->kind == OUTLINE_TOP_DOWN)
+        take_callees(outline, 0, (struct member){.in_baseline = in_baseline});
+    else
+        take_leaves(outline, in_baseline);
 }
 
 static void find_children(struct outline *outline, uint32_t id)
@@ -175,7 +195,11 @@ static void find_children(struct outline *outline, uint32_t id)
             take_first_level(outline, true);
     }
     for (uint32_t i = 0; i < node.member_count; i++) {
-        struct member member = outline->work->members.items[node.first_member + i];
+        const struct member *members = outline->work->members.items + node.first_member;
+        struct member member = members[i],
+                      ahead = members[MIN(i + SAMPLES_AHEAD, node.member_count - 1)];
+        __builtin_prefetch(&side_of(outline, ahead)->paths->nodes.items[ahead.at]);
+        __builtin_prefetch(&side_of(outline, ahead)->marks.items[ahead.at]);
         if (outline_is_upward(outline))
             take_caller(outline, id, member);
         else
@@ -195,13 +219,11 @@ static void settle_members(struct outline *outline, uint32_t first_child)
         child->first_member = (uint32_t)work->members.count;
         map_remove(&work->child_of_key, child->function_key);
     }
-    ARRAY_EACH (found, &work->found) {
-        struct member member = found->member;
-        work->members.items[--outline->nodes.items[found->child].first_member] = member;
-        work->child_of_function[member.in_baseline]
-            .items[node_function(side_of(outline, member), member.at)] = 0;
-    }
-    work->found.count = 0;
+    ARRAY_EACH (found, &work->found)
+        work->members.items[--outline->nodes.items[found->child].first_member] = found->member;
+    ARRAY_EACH (entry, &work->assigned)
+        **entry = 0;
+    work->found.count = work->assigned.count = 0;
 }
 
 static int compare_sizes(const void *left, const void *right)

@@ -6,6 +6,7 @@
 #include "state.h"
 
 struct member {
+    uint64_t weight;
     uint32_t at;
     uint32_t origin : 31; /* whose weight it carries: `at`, or where an upward walk began */
     uint32_t in_baseline : 1;
@@ -21,6 +22,7 @@ struct outline_work {
     /* While a node is being unfolded: */
     ARRAY(struct found_member) found;
     ARRAY(uint32_t) child_of_function[2];
+    ARRAY(uint32_t *) assigned; /* the entries of those that are in use */
     struct map child_of_key;
 };
 

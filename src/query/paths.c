@@ -23,7 +23,9 @@ static void start_afresh(struct paths *paths)
     paths->generation++;
     paths->nodes.count = paths->leaves.count = paths->stacks.count = paths->threads.count = 0;
     paths->indexed_first = paths->indexed_last = 0;
+    paths->links.count = paths->collapsed.count = paths->way.node = 0;
     ARRAY_RESIZE(&paths->nodes, 1);
+    ARRAY_RESIZE(&paths->links, 1);
     map_clear(&paths->children);
     map_clear(&paths->shared);
 }
@@ -42,6 +44,9 @@ void paths_release(struct paths *paths)
     if (--paths->users)
         return;
     free(paths->nodes.items);
+    free(paths->links.items);
+    free(paths->collapsed.items);
+    free(paths->way.stamps.items);
     free(paths->leaves.items);
     free(paths->keys.items);
     free(paths->scratch.values.items);
@@ -97,26 +102,74 @@ void paths_refresh(struct paths *paths, bool inlined)
     ARRAY_RESIZE(&paths->threads, profile->threads.count);
 }
 
+/* Not the root, a process or a pool. */
+static bool is_frame(const struct paths *paths, uint32_t node)
+{
+    return paths->nodes.items[paths->nodes.items[node].parent].parent;
+}
+
+/* Nodes are mostly made in a row, each below the last, so the way is seldom walked. */
+static bool would_recur(struct paths *paths, uint32_t parent, uint32_t function)
+{
+    const struct path *nodes = paths->nodes.items;
+    struct way *way = &paths->way;
+    if (nodes[parent].recurs || !nodes[parent].parent)
+        return nodes[parent].recurs;
+    if (way->stamps.count < paths->profile->functions.count)
+        ARRAY_RESIZE(&way->stamps, paths->profile->functions.count);
+    if (way->node != parent) {
+        way->stamp++;
+        for (uint32_t node = parent; is_frame(paths, node); node = nodes[node].parent)
+            way->stamps.items[nodes[node].function] = way->stamp;
+    }
+    bool recurs = way->stamps.items[function] == way->stamp;
+    way->stamps.items[function] = way->stamp;
+    way->node = (uint32_t)paths->nodes.count;
+    return recurs;
+}
+
 uint32_t paths_child(struct paths *paths, uint32_t parent, uint32_t function)
 {
     /* An only child is not in the map: most nodes are, and they save its memory and cache misses.
      */
-    uint32_t sibling = paths->nodes.items[parent].first_child;
+    uint32_t sibling = paths->links.items[parent].first_child;
     uint32_t node = (uint32_t)paths->nodes.count;
     if (sibling) {
-        const struct path *first = &paths->nodes.items[sibling];
-        if (first->function == function)
+        uint32_t first = paths->nodes.items[sibling].function;
+        if (first == function)
             return sibling;
-        if (!first->next_sibling)
-            map_put(&paths->children, map_pair(parent, first->function), sibling);
+        if (!paths->links.items[sibling].next_sibling)
+            map_put(&paths->children, map_pair(parent, first), sibling);
         uint32_t known = (uint32_t)map_get(&paths->children, map_pair(parent, function));
         if (known)
             return known;
         map_put(&paths->children, map_pair(parent, function), node);
     }
-    ARRAY_PUSH(&paths->nodes, {parent, function, 0, sibling});
-    paths->nodes.items[parent].first_child = node;
+    ARRAY_PUSH(&paths->nodes, {parent, function, would_recur(paths, parent, function)});
+    ARRAY_PUSH(&paths->links, {0, sibling});
+    paths->links.items[parent].first_child = node;
     return node;
+}
+
+/* A call of a function that is already on the way leads back to it. Unlike leaving out the
+ * repeated frame, that keeps the running function and invents no call. */
+static uint32_t collapsed_child(struct paths *paths, uint32_t parent, uint32_t function)
+{
+    for (uint32_t node = parent; is_frame(paths, node); node = paths->nodes.items[node].parent)
+        if (paths->nodes.items[node].function == function)
+            return node;
+    return paths_child(paths, parent, function);
+}
+
+void paths_collapse(struct paths *paths)
+{
+    for (uint32_t node = (uint32_t)paths->collapsed.count; node < paths->nodes.count; node++) {
+        struct path path = paths->nodes.items[node];
+        ARRAY_PUSH(&paths->collapsed,
+                   path.recurs
+                       ? collapsed_child(paths, paths->collapsed.items[path.parent], path.function)
+                       : node);
+    }
 }
 
 /* "worker-12" and "worker-13" are both "worker-*". */
@@ -239,9 +292,15 @@ void scratch_sum(struct paths *paths)
     }
 }
 
-void scratch_clear(struct paths *paths)
+void scratch_clear(struct paths *paths, bool all)
 {
+    enum { NODES_PER_MISS = 16 };
     struct scratch *scratch = &paths->scratch;
+    if (all || scratch->order.count * NODES_PER_MISS > scratch->values.count) {
+        memset(scratch->values.items, 0, scratch->values.count * sizeof *scratch->values.items);
+        memset(scratch->touched.items, 0, scratch->touched.count);
+        scratch->order.count = 0;
+    }
     ARRAY_EACH (node, &scratch->order) {
         scratch->values.items[*node] = 0;
         scratch->touched.items[*node] = false;

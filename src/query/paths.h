@@ -15,8 +15,21 @@
         (array)->items[low_] = swapped_; \
     }
 
+/* A node is in two arrays, because passes over all nodes need only this half. */
 struct path {
-    uint32_t parent, function, first_child, next_sibling;
+    uint32_t parent;
+    uint32_t function : 31;
+    uint32_t recurs : 1; /* some function is on the way here twice */
+};
+
+struct path_links {
+    uint32_t first_child, next_sibling;
+};
+
+/* Tells in one step whether a function is on the way to `node`. */
+struct way {
+    uint32_t node, stamp;
+    ARRAY(uint32_t) stamps; /* by function */
 };
 
 struct stack_node {
@@ -40,8 +53,10 @@ struct paths {
     unsigned users;
     uint32_t generation; /* nodes have been renumbered */
     ARRAY(struct path) nodes;
-    ARRAY(uint32_t) leaves; /* by sample; 0 until paths_index() has covered it */
-    ARRAY(uint64_t) keys;   /* by function */
+    ARRAY(struct path_links) links;
+    ARRAY(uint32_t) collapsed; /* by node: where its path ends once recursion is cut out */
+    ARRAY(uint32_t) leaves;    /* by sample; 0 until paths_index() has covered it */
+    ARRAY(uint64_t) keys;      /* by function */
     struct scratch scratch;
 
     bool inlined;
@@ -53,6 +68,7 @@ struct paths {
     struct map shared;
     ARRAY(struct thread_node) threads;
     ARRAY(uint32_t) pending;
+    struct way way;
 };
 
 struct paths *paths_create(struct profile *profile);
@@ -64,13 +80,19 @@ void paths_index(struct paths *paths, size_t first, size_t last);
 uint32_t paths_child(struct paths *paths, uint32_t parent, uint32_t function);
 uint32_t paths_pool(struct paths *paths, uint32_t thread);
 uint32_t paths_leaf(struct paths *paths, const struct sample *sample);
+/* Makes `collapsed` cover all nodes, which may add some. */
+void paths_collapse(struct paths *paths);
 /* Makes `keys` and `scratch` cover all functions and nodes. */
 void paths_extend(struct paths *paths);
 
 /* Adds to a node's value. scratch_sum() then adds each value to those of its ancestors. */
 void scratch_add(struct paths *paths, uint32_t node, uint64_t value);
 void scratch_sum(struct paths *paths);
-void scratch_clear(struct paths *paths);
+/* `all` if nodes that are not in `order` have values too. */
+void scratch_clear(struct paths *paths, bool all);
+
+/* A pass over nodes or samples asks this far ahead for what lies far away in memory. */
+enum { NODES_AHEAD = 96, SAMPLES_AHEAD = 16 };
 
 /* A key's low two bits are 1 for a function, 2 for a label and 3 for a module. */
 static inline bool key_is_label(uint64_t key)

@@ -35,7 +35,6 @@ void query_destroy(struct query *query)
     pattern_destroy(query->filter);
     free(query->verdicts.items);
     free(query->marks.items);
-    free(query->self.items);
     free(query->total.items);
     free(query->threads.items);
     free(query->usage.items);
@@ -46,6 +45,7 @@ void query_destroy(struct query *query)
     free(query->flat->nodes.items);
     free(query->flat->of_path.items);
     free(query->flat->steps.items);
+    free(query->flat->shown_steps.items);
     free(query->flat);
     free(query);
 }
@@ -54,7 +54,6 @@ static void count_kept(struct query *query, const struct sample *sample, uint32_
                        uint64_t sign)
 {
     uint64_t weight = sign * sample->weight, count = sign * sample->count;
-    query->self.items[node] += weight;
     query->usage.items[sample->thread].selected += weight;
     if (sample->cpu >= query->cpus.count)
         ARRAY_RESIZE(&query->cpus, sample->cpu + 1);
@@ -62,14 +61,17 @@ static void count_kept(struct query *query, const struct sample *sample, uint32_
     query->summary.total += weight;
     query->summary.samples += count;
     query->summary.whole += sample->stop == STOP_WHOLE ? count : 0;
-    query->summary.unnamed += query->marks.items[node].flags & MARK_UNNAMED ? count : 0;
+    query->summary.unnamed += node_verdict(query, node) & VERDICT_UNNAMED ? count : 0;
 }
 
-/* With `as_change`, what is counted also goes into the scratch. */
+/* Weights go to their leaves: in the scratch with `as_change`, and else in the totals. */
 static void count_range(struct query *query, size_t first, size_t last, uint64_t sign,
                         bool as_change)
 {
     for (size_t i = first; i < last; i++) {
+        uint32_t ahead = leaf_ahead(query, i, last);
+        __builtin_prefetch(&query->total.items[ahead]);
+        __builtin_prefetch(&query->paths->nodes.items[ahead]);
         const struct sample *sample = profile_sample(query->profile, i);
         if (sample->state == STATE_LOST) {
             query->summary.lost += sign * sample->count;
@@ -81,10 +83,21 @@ static void count_range(struct query *query, size_t first, size_t last, uint64_t
             usage->waits += sample->state == STATE_BLOCKED ? sign * sample->count : 0;
         }
         uint32_t node = indexed_node(query, i);
-        if (node)
-            count_kept(query, sample, node, sign);
-        if (node && as_change)
+        if (!node)
+            continue;
+        count_kept(query, sample, node, sign);
+        if (as_change)
             scratch_add(query->paths, node, sign * sample->weight);
+        else
+            query->total.items[node] += sample->weight;
+    }
+}
+
+static void sum_upwards(uint64_t *total, const struct path *nodes, uint32_t count)
+{
+    for (uint32_t node = count; node-- > 1;) {
+        __builtin_prefetch(&total[nodes[node - MIN(node, NODES_AHEAD)].parent]);
+        total[nodes[node].parent] += total[node];
     }
 }
 
@@ -92,16 +105,11 @@ static void count_afresh(struct query *query, size_t first, size_t last)
 {
     query->summary = (struct query_summary){.duration = query->summary.duration,
                                             .idle_threads = query->summary.idle_threads};
-    query->self.count = query->usage.count = query->cpus.count = 0;
+    query->total.count = query->usage.count = query->cpus.count = 0;
     ARRAY_RESIZE(&query->usage, query->threads.count);
     marks_extend(query);
     count_range(query, first, last, 1, false);
-    uint64_t *total = query->total.items;
-    const struct path *nodes = query->paths->nodes.items;
-    memcpy(total, query->self.items, query->self.count * sizeof *total);
-    for (size_t node = query->self.count; node-- > 1;)
-        if (total[node])
-            total[nodes[node].parent] += total[node];
+    sum_upwards(query->total.items, query->paths->nodes.items, (uint32_t)query->total.count);
     query->ledger.valid = false;
 }
 
@@ -118,7 +126,7 @@ static void count_changes(struct query *query, size_t first, size_t last)
     ARRAY_EACH (node, &paths->scratch.order)
         query->total.items[*node] += paths->scratch.values.items[*node];
     ledger_follow(query);
-    scratch_clear(paths);
+    scratch_clear(paths, false);
 }
 
 static bool same_samples(const struct selection *a, const struct selection *b)
@@ -159,8 +167,7 @@ static bool same_narrowing(const struct selection *a, const struct selection *b)
 static bool same_shape(const struct selection *a, const struct selection *b)
 {
     return a->inlined == b->inlined && a->threads == b->threads &&
-           a->hide_kernel == b->hide_kernel && a->collapse_recursion == b->collapse_recursion &&
-           same_hidden(a, b);
+           a->hide_kernel == b->hide_kernel && same_hidden(a, b);
 }
 
 /* Forgets what the new selection makes wrong. True if the weights are among that. */
@@ -171,16 +178,21 @@ static bool take_selection(struct query *query, const struct selection *selectio
     bool resampled = renumbered || !same_samples(old, selection);
     bool narrowed = renumbered || !same_narrowing(old, selection);
     bool reshaped = !same_shape(old, selection);
+    bool moved = old->collapse_recursion != selection->collapse_recursion;
+    bool remarked =
+        narrowed || ((reshaped || moved) && (selection->focus.count || *selection->filter));
     query->selection = *selection;
     query->generation = query->paths->generation;
     if (resampled)
         query->threads.count = query->summary.idle_threads = 0;
-    if (narrowed || reshaped) {
-        marks_reset(query);
+    if (remarked)
+        query->marks.count = 0;
+    if (remarked || reshaped) {
+        marks_take_selection(query);
         query->ledger.valid = false;
     }
-    query->version += resampled || narrowed || reshaped;
-    return resampled || narrowed || (reshaped && (selection->focus.count || *selection->filter));
+    query->version += resampled || remarked || reshaped || moved;
+    return resampled || remarked || moved;
 }
 
 static size_t distance(size_t a, size_t b)
@@ -220,6 +232,13 @@ void query_update(struct query *query, const struct selection *selection)
     query->flat->valid = false;
     if (query->version != version)
         describe_selection(query);
+}
+
+void query_warm_up(struct query *query)
+{
+    paths_collapse(query->paths);
+    marks_extend(query);
+    ledger_prepare(query, BY_FUNCTION);
 }
 
 struct profile *query_profile(const struct query *query)

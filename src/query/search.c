@@ -15,11 +15,11 @@ static uint32_t child_named(struct outline *outline, uint32_t parent, uint32_t p
 /* Where the hottest way down from a node ends. */
 static uint32_t hottest_end(const struct query *query, uint32_t node)
 {
-    const struct path *nodes = query->paths->nodes.items;
+    const struct path_links *links = query->paths->links.items;
     for (;;) {
         uint32_t best = node;
-        uint64_t most = query->self.items[node];
-        for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling) {
+        uint64_t most = node_self(query, node);
+        for (uint32_t child = links[node].first_child; child; child = links[child].next_sibling) {
             if (child < query->total.count && query->total.items[child] > most) {
                 most = query->total.items[child];
                 best = child;
@@ -35,8 +35,8 @@ uint32_t outline_locate(struct outline *outline, uint32_t place)
 {
     const struct query *query = outline->query;
     bool upward = outline_is_upward(outline);
-    uint32_t inner = query->marks.items[upward ? hottest_end(query, place) : place].shown;
-    uint32_t beyond = upward ? node_shown_parent(query, query->marks.items[place].shown) : 0;
+    uint32_t inner = node_shown(query, upward ? hottest_end(query, place) : place);
+    uint32_t beyond = upward ? node_shown_parent(query, node_shown(query, place)) : 0;
     ARRAY(uint32_t) trail = {0};
     for (uint32_t path = inner; path != beyond; path = node_shown_parent(query, path))
         ARRAY_PUSH(&trail, path);

@@ -14,11 +14,17 @@ enum mark_flag {
     MARK_MATCHED = 4,  /* the filter is satisfied here or above */
     MARK_EXCLUDED = 8, /* nothing here or below is kept */
     MARK_KEPT = 16,    /* samples that end here are */
-    MARK_UNNAMED = 32,
+};
+
+enum verdict {
+    VERDICT_HIDE = 1,
+    VERDICT_DROP = 2,
+    VERDICT_MATCH = 4,
+    VERDICT_INLINED = 8,
+    VERDICT_UNNAMED = 16,
 };
 
 struct mark {
-    uint32_t shown; /* the nearest shown node, from this one upwards */
     uint8_t flags;
     uint8_t focused; /* steps of the focus that have been passed */
 };
@@ -41,7 +47,7 @@ struct flat_tree {
     bool valid;
     ARRAY(struct call_node) nodes;
     ARRAY(uint32_t) of_path;
-    ARRAY(struct call_step) steps;
+    ARRAY(struct call_step) steps, shown_steps;
 };
 
 struct busy_notes {
@@ -70,7 +76,6 @@ struct query {
     struct focus focus;      /* the steps that apply */
     ARRAY(uint8_t) verdicts; /* by function */
     ARRAY(struct mark) marks;
-    ARRAY(uint64_t) self;
     ARRAY(uint64_t) total;
 
     ARRAY(struct member_thread) threads;
@@ -83,14 +88,15 @@ struct query {
 };
 
 /* marks.c */
-void marks_reset(struct query *query);
+/* Forgets the verdicts. The marks are the caller's to forget, since few changes affect them. */
+void marks_take_selection(struct query *query);
 void marks_extend(struct query *query);
 
 /* members.c */
 void members_extend(struct query *query);
 /* True if the set of idle threads has changed. */
 bool members_find_idle(struct query *query);
-bool sample_is_measured(const struct query *query, const struct sample *sample);
+bool sample_is_in_waits(const struct query *query, const struct sample *sample);
 /* For a sample that may be a copy: its node, or 0 if the selection leaves it out. */
 uint32_t sample_node(struct query *query, const struct sample *sample);
 
@@ -103,19 +109,46 @@ void ledger_deinit(struct ledger *ledger);
 /* describe.c */
 void describe_selection(struct query *query);
 
+static inline uint32_t node_function(const struct query *query, uint32_t node)
+{
+    return query->paths->nodes.items[node].function;
+}
+
+static inline uint8_t node_verdict(const struct query *query, uint32_t node)
+{
+    return query->verdicts.items[node_function(query, node)];
+}
+
+/* Hiding is not part of a mark, so that it costs no pass over the nodes. */
 static inline bool node_is_shown(const struct query *query, uint32_t node)
 {
-    return query->marks.items[node].shown == node;
+    struct mark mark = query->marks.items[node];
+    if (mark.flags & (MARK_PROCESS | MARK_POOL))
+        return mark.flags & MARK_PROCESS || query->selection.threads;
+    return mark.focused == query->focus.count && !(node_verdict(query, node) & VERDICT_HIDE);
+}
+
+/* The nearest shown node, from this one upwards. */
+static inline uint32_t node_shown(const struct query *query, uint32_t node)
+{
+    while (node && !node_is_shown(query, node))
+        node = query->paths->nodes.items[node].parent;
+    return node;
 }
 
 static inline uint32_t node_shown_parent(const struct query *query, uint32_t node)
 {
-    return query->marks.items[query->paths->nodes.items[node].parent].shown;
+    return node_shown(query, query->paths->nodes.items[node].parent);
 }
 
-static inline uint32_t node_function(const struct query *query, uint32_t node)
+/* Few readers need own weights, so they are not kept. */
+static inline uint64_t node_self(const struct query *query, uint32_t node)
 {
-    return query->paths->nodes.items[node].function;
+    const struct path_links *links = query->paths->links.items;
+    uint64_t self = query->total.items[node];
+    for (uint32_t child = links[node].first_child; self && child; child = links[child].next_sibling)
+        self -= child < query->total.count ? query->total.items[child] : 0;
+    return self;
 }
 
 static inline uint32_t ledger_group(const struct query *query, uint32_t node)
@@ -131,11 +164,24 @@ static inline bool sample_in_scope(const struct query *query, const struct sampl
     return query->threads.items[sample->thread].in_scope && (!cpu || sample->cpu + 1U == cpu);
 }
 
+static inline bool sample_is_measured(const struct query *query, const struct sample *sample)
+{
+    return query->selection.measure == MEASURE_CPU
+               ? sample->state == STATE_RUNNING && sample->event == query->selection.event
+               : sample_is_in_waits(query, sample);
+}
+
+/* The node that gets the weight of stacks that end at `leaf`. */
+static inline uint32_t node_counted(const struct query *query, uint32_t leaf)
+{
+    return query->selection.collapse_recursion ? query->paths->collapsed.items[leaf] : leaf;
+}
+
 static inline uint32_t node_if_kept(const struct query *query, const struct sample *sample,
                                     uint32_t leaf)
 {
     uint32_t idle_node = query->threads.items[sample->thread].idle_node;
-    uint32_t node = idle_node ? idle_node : leaf;
+    uint32_t node = idle_node ? idle_node : node_counted(query, leaf);
     return query->marks.items[node].flags & MARK_KEPT ? node : 0;
 }
 
@@ -148,13 +194,24 @@ static inline uint32_t indexed_node(const struct query *query, size_t index)
     return node_if_kept(query, sample, query->paths->leaves.items[index]);
 }
 
+/* For a pass up to `last`. Leaves are far apart in memory and known in advance, so this fetches
+ * what indexed_node() will need of a later one, and returns it for the caller to fetch more. */
+static inline uint32_t leaf_ahead(const struct query *query, size_t index, size_t last)
+{
+    uint32_t leaf = query->paths->leaves.items[MIN(index + SAMPLES_AHEAD, last - 1)];
+    __builtin_prefetch(&query->marks.items[leaf]);
+    if (query->selection.collapse_recursion)
+        __builtin_prefetch(&query->paths->collapsed.items[leaf]);
+    return leaf;
+}
+
 /* The node after `node` in a walk of `top`'s descendants that skips those of `node`; 0 at the end.
  */
 static inline uint32_t node_after(const struct paths *paths, uint32_t node, uint32_t top)
 {
     for (; node != top; node = paths->nodes.items[node].parent)
-        if (paths->nodes.items[node].next_sibling)
-            return paths->nodes.items[node].next_sibling;
+        if (paths->links.items[node].next_sibling)
+            return paths->links.items[node].next_sibling;
     return 0;
 }
 

@@ -1,10 +1,10 @@
 /* Each row of a pass has one bit. A sample's rows are the bits on its thread, on its CPU, and on
- * its path node and that node's ancestors. */
+ * its path node and that node's ancestors. The nodes' bits are the scratch's values, and a node is
+ * touched once it has its ancestors' too. */
 #include "outline_work.h"
 #include "series.h"
 
-enum { PASS_ROWS = 64, KEPT_SERIES = 256, LOOK_AHEAD = 12 };
-enum { NODE_MARKED = 1, NODE_RESOLVED = 2 }; /* in scratch.touched */
+enum { PASS_ROWS = 64, KEPT_SERIES = 256 };
 
 struct tracker {
     struct query *query;
@@ -24,6 +24,11 @@ struct tracker {
 /* What a pass gathers for the slot that it is in. */
 struct slot_sums {
     uint64_t slot, bits;
+    /* Samples in a row are mostly alike, and then only counted: row r has byte r / 8 of lane r % 8,
+     * so that a sample costs the same however many rows it is in. */
+    struct evidence each;
+    uint64_t lanes[8], lane_bits;
+    uint8_t lane_count;
     uint64_t weights[PASS_ROWS]; /* of what is not evidence */
     struct evidence evidence[PASS_ROWS];
 };
@@ -101,26 +106,23 @@ static uint64_t row_bit(const struct tracker *tracker)
     return UINT64_C(1) << (tracker->row_count - 1);
 }
 
-static void touch(struct scratch *scratch, uint32_t node, uint8_t state)
-{
-    if (!scratch->touched.items[node])
-        ARRAY_PUSH(&scratch->order, node);
-    scratch->touched.items[node] = state;
-}
-
 void tracker_add_node(struct tracker *tracker, const struct outline *outline, uint32_t id)
 {
     struct scratch *scratch = &tracker->query->paths->scratch;
     const struct outline_node *node = &outline->nodes.items[id];
+    uint64_t bit = row_bit(tracker);
     tracker->by_path = true;
     tracker->inherit = outline->kind != OUTLINE_INVERTED;
-    for (uint32_t i = 0; i < node->member_count; i++) {
-        struct member member = outline->work->members.items[node->first_member + i];
-        if (!member.in_baseline) {
-            touch(scratch, member.origin, NODE_MARKED);
-            scratch->values.items[member.origin] |= row_bit(tracker);
+    ARRAY_RESERVE(&scratch->order, scratch->order.count + node->member_count);
+    uint32_t *order = scratch->order.items + scratch->order.count;
+    const struct member *member = outline->work->members.items + node->first_member;
+    for (const struct member *end = member + node->member_count; member < end; member++) {
+        if (!member->in_baseline) {
+            *order++ = member->origin;
+            scratch->values.items[member->origin] |= bit;
         }
     }
+    scratch->order.count = (size_t)(order - scratch->order.items);
 }
 
 #define SET_BIT(array, index, bit) \
@@ -158,8 +160,7 @@ static uint64_t path_bits(struct tracker *tracker, uint32_t leaf)
         return scratch->values.items[leaf];
     uint32_t node = leaf;
     paths->pending.count = 0;
-    for (; node && scratch->touched.items[node] != NODE_RESOLVED;
-         node = paths->nodes.items[node].parent)
+    for (; node && !scratch->touched.items[node]; node = paths->nodes.items[node].parent)
         ARRAY_PUSH(&paths->pending, node);
     uint64_t bits = scratch->values.items[node];
     while (paths->pending.count) {
@@ -167,7 +168,8 @@ static uint64_t path_bits(struct tracker *tracker, uint32_t leaf)
         if (tracker->group_bits.count && node_is_shown(query, node))
             bits |= BITS_AT(&tracker->group_bits, ledger_group(query, node));
         bits = scratch->values.items[node] |= bits;
-        touch(scratch, node, NODE_RESOLVED);
+        scratch->touched.items[node] = true;
+        ARRAY_PUSH(&scratch->order, node);
     }
     return bits;
 }
@@ -183,6 +185,7 @@ static void resolve_all(struct tracker *tracker)
     for (size_t id = 0; id < functions; id++)
         of_function[id] = BITS_AT(&tracker->group_bits, query->ledger.groups.items[id]);
     for (uint32_t node = 1, end = (uint32_t)query->marks.count; node < end; node++) {
+        __builtin_prefetch(&bits[nodes[MIN(node + NODES_AHEAD, end - 1)].parent]);
         uint64_t own = functions ? of_function[nodes[node].function] : 0;
         if (own && (!node_is_shown(query, node) || !ledger_group(query, node)))
             own = 0;
@@ -191,8 +194,48 @@ static void resolve_all(struct tracker *tracker)
     tracker->inherit = false;
 }
 
+static void flush_lanes(struct slot_sums *sums)
+{
+    for (; sums->lane_bits; sums->lane_bits &= sums->lane_bits - 1) {
+        int row = __builtin_ctzll(sums->lane_bits);
+        uint64_t count = sums->lanes[row % 8] >> (row / 8 * 8) & UINT8_MAX;
+        sums->evidence[row].weight += count * sums->each.weight;
+        sums->evidence[row].count += count * sums->each.count;
+    }
+    memset(sums->lanes, 0, sizeof sums->lanes);
+    sums->lane_count = 0;
+}
+
+static void add_evidence(struct slot_sums *sums, const struct sample *sample, uint64_t bits)
+{
+    if (sample->weight != sums->each.weight || sample->count != sums->each.count ||
+        sums->lane_count == UINT8_MAX) {
+        flush_lanes(sums);
+        sums->each = (struct evidence){sample->weight, sample->count};
+    }
+    sums->lane_count++;
+    sums->lane_bits |= bits;
+#pragma GCC unroll 8
+    for (int lane = 0; lane < 8; lane++)
+        sums->lanes[lane] += bits >> lane & 0x0101010101010101U;
+}
+
+static void add_other(struct tracker *tracker, struct slot_sums *sums, const struct sample *sample,
+                      uint64_t bits)
+{
+    for (; bits; bits &= bits - 1) {
+        int row = __builtin_ctzll(bits);
+        if (sample->state != STATE_RUNNING && sample->weight > SLOT)
+            series_add_wait(&tracker->series.items[tracker->rows[row]],
+                            sample->time - tracker->from, sample->weight);
+        else
+            sums->weights[row] += sample->weight;
+    }
+}
+
 static void flush_slot(struct tracker *tracker, struct slot_sums *sums)
 {
+    flush_lanes(sums);
     for (; sums->bits; sums->bits &= sums->bits - 1) {
         int row = __builtin_ctzll(sums->bits);
         series_add(&tracker->series.items[tracker->rows[row]], sums->slot,
@@ -207,10 +250,8 @@ static void follow(struct tracker *tracker, size_t first, size_t last, uint64_t 
     const struct query *query = tracker->query;
     struct slot_sums sums = {0};
     for (size_t i = first; i < last; i++) {
-        /* Leaves are far apart in memory, and known in advance. */
-        uint32_t ahead = query->paths->leaves.items[MIN(i + LOOK_AHEAD, last - 1)];
-        __builtin_prefetch(&query->marks.items[ahead]);
-        __builtin_prefetch(&query->paths->scratch.values.items[ahead]);
+        if (tracker->by_path)
+            __builtin_prefetch(&query->paths->scratch.values.items[leaf_ahead(query, i, last)]);
         uint32_t node = indexed_node(query, i);
         if (!node)
             continue;
@@ -221,23 +262,12 @@ static void follow(struct tracker *tracker, size_t first, size_t last, uint64_t 
         uint64_t bits = tracker->by_path ? path_bits(tracker, node)
                                          : BITS_AT(&tracker->thread_bits, sample->thread) |
                                                BITS_AT(&tracker->cpu_bits, sample->cpu);
-        bool is_evidence = sample_is_evidence(query->profile, sample);
-        bool is_long_wait = sample->state != STATE_RUNNING && sample->weight > SLOT;
         sums.slot = slot;
         sums.bits |= bits &= rows;
-        struct evidence evidence = {sample->weight, sample->count};
-        for (; bits; bits &= bits - 1) {
-            int row = __builtin_ctzll(bits);
-            if (is_evidence) {
-                sums.evidence[row].weight += evidence.weight;
-                sums.evidence[row].count += evidence.count;
-            } else if (is_long_wait) {
-                series_add_wait(&tracker->series.items[tracker->rows[row]],
-                                sample->time - tracker->from, sample->weight);
-            } else {
-                sums.weights[row] += sample->weight;
-            }
-        }
+        if (sample_is_evidence(query->profile, sample))
+            add_evidence(&sums, sample, bits);
+        else
+            add_other(tracker, &sums, sample, bits);
     }
     flush_slot(tracker, &sums);
 }
@@ -270,9 +300,7 @@ void tracker_finish(struct tracker *tracker)
     }
     for (unsigned row = 0; row < tracker->row_count; row++)
         tracker->series.items[tracker->rows[row]].next_sample = last;
-    if (at_once)
-        memset(query->paths->scratch.values.items, 0, query->marks.count * sizeof(uint64_t));
-    scratch_clear(query->paths);
+    scratch_clear(query->paths, at_once);
     tracker->row_count = 0;
     tracker->by_path = false;
     tracker->group_bits.count = tracker->thread_bits.count = tracker->cpu_bits.count = 0;

@@ -153,11 +153,10 @@ static void run_loop(struct app *app)
             advance(app);
         if (take_keys(app) || refresh_now)
             app_draw(app);
-        /* The costliest thing that a first key could ask of a large file is done while the user
-         * reads. */
+        /* What a first key could ask of a large file is done while the user reads. */
         if (urgent && app->status->source == SOURCE_FILE && app->status->ended &&
             app->pane->view == &tree_view)
-            query_groups(app->query, BY_FUNCTION, &(size_t){0});
+            query_warm_up(app->query);
         const struct namer *namer = session_namer(app->session);
         if (app->status->state != SESSION_RUNNING && !(namer && namer_activity(namer))) {
             due = *app->message && app->message_until > start ? app->message_until : NEVER;

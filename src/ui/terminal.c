@@ -8,6 +8,10 @@
 #include <term.h>
 #include <termios.h>
 
+/* How long Esc may be the start of another key. A key's bytes are sent in one write, so they stay
+ * together over ssh, and a serial line at 9,600 baud brings one each millisecond. */
+enum { ESCAPE_WAIT_MS = 5 };
+
 static const char *const fallbacks[] = {
 #include "terminals.inc"
 };
@@ -103,7 +107,8 @@ bool terminal_open(struct terminal *terminal, const struct ui_config *config, st
     nonl();
     nodelay(stdscr, true);
     keypad(stdscr, true);
-    set_escdelay(25);
+    if (!getenv("ESCDELAY"))
+        set_escdelay(ESCAPE_WAIT_MS);
     typeahead(-1);
     curs_set(0);
     if (has_colors() && start_color() == OK)

@@ -87,22 +87,42 @@ static void narrow_at_random(struct world *world, const struct query *query, str
              profile_text(profile, profile->functions.items[wish->filter].name));
 }
 
+static bool contains(const uint32_t *path, int length, uint32_t function)
+{
+    while (length-- > 0)
+        if (path[length] == function)
+            return true;
+    return false;
+}
+
+/* A stack's functions, without its recursion if that is wished for. */
+static int functions_of(const struct profile *profile, const struct wish *wish, uint32_t stack,
+                        uint32_t functions[DEEPEST])
+{
+    static uint32_t frames[PROFILE_MAX_DEPTH];
+    int length = 0;
+    for (size_t i = 0, count = profile_stack_frames(profile, stack, frames); i < count; i++) {
+        uint32_t function = profile->frames.items[frames[i]].function;
+        while (wish->selection.collapse_recursion && contains(functions, length, function))
+            length--;
+        functions[length++] = function;
+    }
+    return length;
+}
+
 /* The functions that a sample should show; -1 if it should be left out. */
 static int expected_path(const struct profile *profile, const struct wish *wish,
                          const struct sample *sample, uint32_t path[DEEPEST])
 {
-    static uint32_t frames[PROFILE_MAX_DEPTH];
     const struct selection *selection = &wish->selection;
     bool focused = !wish->focus, matched = !wish->filter;
     int length = 0;
-    for (size_t i = 0, count = profile_stack_frames(profile, sample->stack, frames); i < count;
-         i++) {
-        uint32_t function = profile->frames.items[frames[i]].function;
+    for (int i = 0, count = functions_of(profile, wish, sample->stack, path); i < count; i++) {
+        uint32_t function = path[i];
         bool in_kernel = profile->functions.items[function].kind == CODE_KERNEL;
         focused |= function == wish->focus;
         matched |= function == wish->filter;
-        if (focused && function != wish->hidden && !(in_kernel && selection->hide_kernel) &&
-            !(selection->collapse_recursion && length && path[length - 1] == function))
+        if (focused && function != wish->hidden && !(in_kernel && selection->hide_kernel))
             path[length++] = function;
     }
     int32_t tid = profile->threads.items[sample->thread].tid;
@@ -126,14 +146,6 @@ static void check_path(struct query *query, const struct sample *sample, const u
         assert_int_equal(tree[node].function, path[i]);
     }
     assert_int_equal(tree[node].parent, 0);
-}
-
-static bool contains(const uint32_t *path, int length, uint32_t function)
-{
-    while (length-- > 0)
-        if (path[length] == function)
-            return true;
-    return false;
 }
 
 static uint64_t recount(const struct world *world, struct query *query, const struct wish *wish,
@@ -207,8 +219,11 @@ TEST(a_query_equals_a_recount_whatever_came_before)
                 narrow_at_random(&world, query, &wish);
             uint64_t end = world.profile->now - random_below(&world.seed, 30) * MILLISECOND;
             wish.selection.to = end;
-            wish.selection.from = end - (400 + random_below(&world.seed, 30)) * MILLISECOND;
+            uint64_t length = (round < 30 ? 400 : 40) + random_below(&world.seed, 30);
+            wish.selection.from = end - length * MILLISECOND;
             query_update(query, &wish.selection);
+            if (round % 7 == 1)
+                query_warm_up(query);
             check_query(&world, query, &wish);
         }
         query_destroy(query);
@@ -260,6 +275,33 @@ TEST(hiding_a_process_drops_its_samples_and_hiding_a_function_does_not)
         selection.hidden_count = hidden_counts[i];
         query_update(query, &selection);
         check_outline(query, OUTLINE_TOP_DOWN, 0, selection.hidden_count == 2 ? 1 : THREADS);
+    }
+    query_destroy(query);
+    profile_destroy(world.profile);
+}
+
+TEST(a_focused_path_loses_its_recursion_with_the_stacks)
+{
+    struct world world = world_create(1);
+    static const size_t calls[] = {2, 3, 2, 3, 4};
+    uint32_t stack = 0;
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        stack = push(&world, stack, calls[i]);
+    add_sample(&world, (struct sample){0, 7, stack, world.threads[0], 1});
+    struct query *query = query_all(world.profile, MEASURE_CPU);
+    struct selection selection = {.to = world.profile->now, .focus.count = 4};
+    for (size_t i = 0; i < selection.focus.count; i++)
+        selection.focus.steps[i] =
+            (struct focus_step){query_function_key(query, world.functions[calls[i]]), true};
+    for (int round = 0; round < 3; round++) {
+        selection.collapse_recursion = round % 2;
+        query_update(query, &selection);
+        size_t count;
+        const struct call_step *steps =
+            query_steps(query, profile_sample(world.profile, 0), &count);
+        assert_int_equal(query_summary(query)->total, 7);
+        assert_int_equal(count, 2);
+        assert_int_equal(steps[0].function, world.functions[3]);
     }
     query_destroy(query);
     profile_destroy(world.profile);
@@ -402,6 +444,7 @@ int main(void)
         cmocka_unit_test(a_query_equals_a_recount_whatever_came_before),
         cmocka_unit_test(a_late_name_reaches_samples_already_counted),
         cmocka_unit_test(hiding_a_process_drops_its_samples_and_hiding_a_function_does_not),
+        cmocka_unit_test(a_focused_path_loses_its_recursion_with_the_stacks),
         cmocka_unit_test(a_trim_keeps_the_totals),
         cmocka_unit_test(idle_threads_fold_only_beside_an_active_one),
         cmocka_unit_test(a_steady_minute_has_no_peak_burst_or_change),
