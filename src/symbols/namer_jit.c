@@ -107,20 +107,33 @@ static uint32_t named_frame(struct namer *namer, const struct named_module *modu
     return frame;
 }
 
-/* The module's id is the tag, since the processes that share a name do not share addresses. The
- * frame with tag 0 stands for all those that there is no room for. */
+/* It has no address, since a made-up one would give away the others in an export. */
+static uint32_t shared_frame(struct namer *namer, const struct named_module *module)
+{
+    struct profile *profile = namer->profile;
+    const char *name = profile_text(profile, profile->modules.items[module->profile_module].name);
+    size_t known = profile->frames.count;
+    uint32_t frame = profile_named_frame(
+        profile, profile_function(profile, name, module->profile_module, CODE_JIT, true));
+    if (frame >= known)
+        explain(namer, module);
+    return frame;
+}
+
+/* The module's id is the tag, since the processes that share a name do not share addresses. */
 static uint32_t unnamed_frame(struct namer *namer, struct named_module *module,
                               const struct code_address *address)
 {
     struct profile *profile = namer->profile;
-    bool allowed = profile_allows(profile, ALLOWANCE_JIT_ADDRESSES);
+    if (!profile_allows(profile, ALLOWANCE_JIT_ADDRESSES))
+        return shared_frame(namer, module);
     size_t known = profile->frames.count;
-    uint32_t frame = profile_frame(profile, module->profile_module, allowed ? address->offset : 0,
-                                   allowed ? address->module : 0);
+    uint32_t frame =
+        profile_frame(profile, module->profile_module, address->offset, address->module);
     if (frame < known)
         return frame;
     profile_charge(profile, ALLOWANCE_JIT_ADDRESSES, PROFILE_FRAME_COST);
-    uint32_t function = allowed ? find_function(namer, module, address->offset, 0) : 0;
+    uint32_t function = find_function(namer, module, address->offset, 0);
     profile_name_frame(profile, frame, function ? function : profile->frames.items[frame].function);
     if (function)
         return frame;
@@ -148,8 +161,7 @@ static void revisit(struct namer *namer, struct named_module *module, bool wait)
     module->jit_generations = generations;
     size_t left = 0;
     ARRAY_EACH (frame, &module->frames) {
-        const struct profile_frame *place = &profile->frames.items[*frame];
-        uint32_t function = place->tag ? find_function(namer, module, place->offset, 0) : 0;
+        uint32_t function = find_function(namer, module, profile->frames.items[*frame].offset, 0);
         if (function)
             profile_name_frame(profile, *frame, function);
         else

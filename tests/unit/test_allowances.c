@@ -96,6 +96,7 @@ TEST(unnamed_jit_code_levels_off_and_leaves_room_for_names)
     namer_finish(world->namer);
     assert_string_equal(name_of(world, first), "00001");
     assert_string_equal(name_of(world, last), "[java JIT]");
+    assert_int_equal(world->profile->frames.items[last].tag, FRAME_NO_ADDRESS);
     assert_string_equal(name_of(world, frame_at(world, module, ADDRESSES)), "07500");
 }
 
