@@ -32,6 +32,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 bool options_set_default(void *options, const char *name, const char *value, struct error *error);
 /* Checks the options against each other, and settles what follows from them. */
 bool options_complete(struct options *options, struct error *error);
+
+/* option_table.c */
 void options_print_help(FILE *out);
 
 /* values.c. Each takes the whole text or fails. */
