@@ -183,7 +183,8 @@ def test_sigusr1_triggers(busy, spawn, tmp_path):
     ("--rotate 1 --flight 1 -o a.svg", "together"), ("--trigger-cpu 5 -o a.svg", "need --flight"),
     ("--keep 2 -o a.svg", "--keep needs"), ("--rotate 1", "needs -o"),
     ("--flight 1 -o -", "standard output"), ("-o a.svg -o a.svg", "twice"),
-    ("-o ./in.stacktop", "being read"),
+    ("-o ./in.stacktop", "being read"), ("--stats in.stacktop", "being read"),
+    ("-o a.svg --format text -o ./a.svg", "same file"), ("-o a.txt --stats a.txt", "same file"),
     ("-o a.json", ".speedscope.json"), ("--format json -o a", "speedscope")])
 def test_bad_combinations(source, tmp_path, options, message):
     assert message in stacktop("-i", source, *options.split(), cwd=tmp_path, status=2).stderr

@@ -24,6 +24,8 @@ from sampling import NOBODY, Run, as_user, await_cpu, sample, start_ready
     (["-o", "x.unknown"], ".folded"),
     (["--format", "x"], "folded"),
     (["sleep"], "put --"),
+    (["-i", "x", "--"], "no command"),
+    (["--raw", "x.txt", "-o", "x.txt", "--", "true"], "same file"),
     (["--stack-size", "1M"], "size"),
     (["--unwind", "x"], "auto"),
     (["--filter", "x"], "follow"),
@@ -64,6 +66,11 @@ def test_paths_are_checked_before_the_command_runs(tmp_path, option):
                                              (["no-such-program"], 127), (["/etc/passwd"], 126)])
 def test_command_passes_on_its_status(command, status):
     stacktop("--", *command, status=status)
+
+
+def test_a_version_that_cannot_be_written_is_a_failure():
+    with open("/dev/full", "w") as full:
+        stacktop("--version", status=1, capture_output=False, stdout=full, stderr=full)
 
 
 def test_command_keeps_its_streams_and_signals():

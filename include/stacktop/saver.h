@@ -35,8 +35,6 @@ struct saver;
 
 /* Whether the options make sense together. */
 bool saver_check(const struct saver_options *options, struct error *error);
-/* Refuses an output that is the file being read, which a damaged input would otherwise destroy. */
-bool saver_check_input(const struct saver_options *options, const char *input, struct error *error);
 /* Checks the options and every path. `namer` is NULL for a profile that came with its names. All
  * three arguments must outlive the saver. */
 struct saver *saver_create(const struct saver_options *options, struct profile *profile,

@@ -190,7 +190,9 @@ static int act(struct options *options)
         puts("stacktop " STACKTOP_VERSION);
         break;
     }
-    return EXIT_SUCCESS;
+    struct error error;
+    bool written = fflush(stdout) == 0 || FAIL_ERRNO(&error, "cannot write to standard output");
+    return check(written, &error) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int main(int argc, char **argv)

@@ -73,13 +73,18 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
             buffer_printf(&letters, "%c%s", option_rows[i].letter,
                           option_rows[i].argument ? ":" : "");
     }
+    const char *last_value = NULL;
     optind = 0;
-    for (int key; (key = getopt_long(argc, argv, buffer_text(&letters), longs, NULL)) != -1;)
+    for (int key; (key = getopt_long(argc, argv, buffer_text(&letters), longs, NULL)) != -1;
+         last_value = optarg)
         if (!parse_one(options, key, argv[optind - 1], error))
             return false;
     if (optind < argc && strcmp(argv[optind - 1], "--") != 0)
         return FAIL(error, "'%s' is no option; to run it as a command, put -- before it",
                     argv[optind]);
+    /* As from an empty variable in a script, which must not come to mean the whole machine. */
+    if (optind == argc && last_value != argv[argc - 1] && strcmp(argv[argc - 1], "--") == 0)
+        return FAIL(error, "there is no command after --");
     options->session.command = optind < argc ? argv + optind : NULL;
     return true;
 }
@@ -169,5 +174,5 @@ bool options_complete(struct options *options, struct error *error)
     options->ui.measure = saving->measure;
     options->ui.inlined = saving->inlined;
     options->ui.with_args = saving->with_args;
-    return saver_check(saving, error) && saver_check_input(saving, options->session.input, error);
+    return saver_check(saving, error) && options_check_clashes(options, error);
 }

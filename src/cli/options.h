@@ -36,6 +36,9 @@ bool options_complete(struct options *options, struct error *error);
 /* option_table.c */
 void options_print_help(FILE *out);
 
+/* clashes.c. Refuses to write over the input, or twice to one file. */
+bool options_check_clashes(const struct options *options, struct error *error);
+
 /* values.c. Each takes the whole text or fails. */
 bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count,
                  struct error *error);

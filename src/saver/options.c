@@ -1,7 +1,7 @@
 /* Which of the saver's options go together. */
 #include "stacktop/saver.h"
 
-#include <sys/stat.h>
+#include <unistd.h>
 
 #define MIN_ROTATION (100 * MILLISECOND)
 #define MAX_SPAN (SECOND * 366 * 24 * 3600)
@@ -47,19 +47,4 @@ bool saver_check(const struct saver_options *options, struct error *error)
         return FAIL(error,
                     "--trigger-function takes a name and a share below 100, as in malloc:20");
     return check_outputs(options, error);
-}
-
-bool saver_check_input(const struct saver_options *options, const char *input, struct error *error)
-{
-    struct stat source, target;
-    if (!input || options->rotate || options->flight ||
-        (strcmp(input, "-") ? stat(input, &source) : fstat(STDIN_FILENO, &source)) != 0 ||
-        !S_ISREG(source.st_mode))
-        return true;
-    ARRAY_EACH (output, &options->outputs)
-        if (stat(output->path, &target) == 0 && target.st_dev == source.st_dev &&
-            target.st_ino == source.st_ino)
-            return FAIL(error, "-o %s would replace the file being read; give another name",
-                        output->path);
-    return true;
 }
