@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import ROOT, STACKTOP, Stacks, wait_for
+from harness import ROOT, STACKTOP, Stacks, need, need_root, run, wait_for
 from recording import CPU_CLOCK, MS, Recording, steady
 
 SHOP = {
@@ -68,6 +68,17 @@ def test_functions_count_recursion_once_and_sort_by_any_column(shop):
     shop.press("m").wait(r"90\.0 .*app\.c", r"10\.0 .*no line information")
 
 
+@pytest.mark.parametrize("view", ["2", "4"])
+def test_the_smallest_row_can_have_the_highest_peak(terminal, tmp_path, view):
+    recording = Recording()
+    for time in range(1, 9001):
+        name, pid = ("spike", 999) if 4000 < time <= 4020 else (f"even{time % 300}", 1 + time % 300)
+        recording.sample(recording.thread(name, pid, name, pid), time * MS, (name,))
+    pane = terminal("-i", saved(recording, tmp_path / "spike"))
+    pane.wait("FILE")
+    pane.press(view, ">").wait(r"↓PEAK.*\n +0\.2 .* 20 .*spike")
+
+
 def test_callers_and_callees(shop):
     shop.press("2", "Down", "c").wait(r"39\.8 .*copy is called by\n +20\.0 .*render",
                                       r"19\.8 .*save", "copy calls nothing")
@@ -126,6 +137,13 @@ def test_focus_hide_and_back(shop):
 def test_frames_come_and_go(shop, key, before, after):
     shop.press(key).wait(after, without=before)
     shop.press("u").wait(before, without=after)
+
+
+def test_recursion_through_other_functions_collapses(terminal, tmp_path):
+    stacks = {("main", *("eval", "call") * depth, "eval", "add"): 100 for depth in range(1, 5)}
+    pane = terminal("-i", saved(steady(stacks), tmp_path / "loop"))
+    pane.wait("FILE", "call")
+    pane.press("R").wait(r"^ +100\.0 +100\.0 .* main › eval › add$")
 
 
 def test_hiding_a_library(shop):
@@ -261,6 +279,23 @@ def test_export_asks_before_replacing_and_survives_mistakes(shop, tmp_path):
     assert path.read_text() == "precious"
     shop.press("Enter", "y").wait("Saved")
     assert Stacks.parse(path.read_text()).total() == 1000
+
+
+def test_export_onto_a_full_disk_keeps_the_old_file_and_the_profile(terminal, tmp_path):
+    need_root("to mount a small file system")
+    if run(need("unshare"), "--mount", "true", status=None).returncode:
+        pytest.skip("mount namespaces are not permitted")
+    (tmp_path / "disk").mkdir()
+    path = saved(steady({("main", f"function{n}"): 1 for n in range(2000)}), tmp_path / "large")
+    script = """mount -t tmpfs -o size=8k none disk && echo old >disk/a.folded && "$@" &&
+                cp -r disk after"""
+    pane = terminal("--mount", "sh", "-c", script, "sh", STACKTOP, "-i", path, program="unshare")
+    pane.wait("FILE")
+    pane.press("e", "C-u").type("disk/a.folded\ry").wait("No space left", "Save as: disk/a")
+    pane.press("C-u").type("b.folded\r").wait("Saved")
+    assert pane.press("q").status() == 0
+    assert [file.read_text() for file in (tmp_path / "after").iterdir()] == ["old\n"]
+    assert Stacks.parse((tmp_path / "b.folded").read_text()).total() == 2000
 
 
 def test_stream_on_standard_input(terminal, tmp_path):

@@ -2,7 +2,7 @@
 
 #define HOLD_TIME (4 * SECOND)
 
-enum { TRACKED_ROWS = 64, ROWS_SORTED_BY_PEAK = 192 };
+enum { TRACKED_ROWS = 64 };
 
 int list_first_line(const struct pane *pane)
 {
@@ -67,6 +67,7 @@ static void track(struct app *app, const struct pane *pane, size_t first, size_t
 {
     if (!pane->view->track || app->profile->meta.timeless || app->baseline)
         return;
+    tracker_expect(app->tracker, count);
     for (size_t i = first; i < MIN(first + count, pane->rows.count); i++) {
         const struct row *row = &pane->rows.items[i];
         if (row->series && tracker_row(app->tracker, row->series, row->total))
@@ -138,8 +139,8 @@ static void order_rows(struct app *app, struct pane *pane)
     enum column column = table_sort_column(app, pane);
     bool held = list_is_held(app) && pane->order.count;
     if (column == COLUMN_PEAK && !held) {
-        sort_rows(app, pane, COLUMN_TOTAL, false);
-        track(app, pane, 0, ROWS_SORTED_BY_PEAK);
+        sort_rows(app, pane, COLUMN_TOTAL, false); /* the order of those that have no peak */
+        track(app, pane, 0, pane->rows.count);
     }
     sort_rows(app, pane, column, held);
     map_clear(&pane->order);

@@ -3,6 +3,7 @@
 #include "stacktop/query/series.h"
 #include "unit.h"
 
+#include <math.h>
 #include <stdio.h>
 
 enum { FUNCTIONS = 9, KERNEL_FUNCTIONS = 2, DEEPEST = 7, THREADS = 4, SAMPLES = 600 };
@@ -363,6 +364,62 @@ static struct peak peak_of(struct tracker *tracker, struct query *query, uint32_
     return series_peak(tracker_series(tracker, function), query);
 }
 
+/* Follows every function, and every node of both trees down to the third level. */
+static void follow_all(struct tracker *tracker, struct query *query, size_t expected,
+                       struct buffer *histories)
+{
+    enum { PARTS = 16 };
+    tracker_begin(tracker, query);
+    for (int kind = OUTLINE_TOP_DOWN; kind <= OUTLINE_INVERTED + 1; kind++) {
+        struct outline outline = {0};
+        bool groups = kind > OUTLINE_INVERTED;
+        outline_reset(&outline, query, NULL, groups ? OUTLINE_INVERTED : kind, 0);
+        for (uint32_t id = 0; id < MIN(outline.nodes.count, groups ? 1 : 30); id++)
+            outline_unfold(&outline, id);
+        tracker_expect(tracker, expected);
+        for (uint32_t id = 1; id < outline.nodes.count; id++) {
+            const struct outline_node *node = &outline.nodes.items[id];
+            if (!tracker_row(tracker, node->key + groups, node->total))
+                continue;
+            if (groups)
+                tracker_add_group(tracker, BY_FUNCTION, node->function);
+            else
+                tracker_add_node(tracker, &outline, id);
+        }
+        tracker_finish(tracker);
+        for (uint32_t id = 1; id < outline.nodes.count; id++) {
+            const struct outline_node *node = &outline.nodes.items[id];
+            double values[PARTS], sum = 0;
+            series_history(tracker_series(tracker, node->key + groups), query, values, PARTS);
+            buffer_add(histories, values, sizeof values);
+            for (size_t i = 0; i < PARTS; i++)
+                sum += values[i];
+            assert_true(groups || fabs(sum / PARTS / query_value(query, node->total) - 1) < 1e-4);
+        }
+        outline_deinit(&outline);
+    }
+}
+
+TEST(rows_have_the_same_history_in_few_passes_and_in_many)
+{
+    struct world world = world_create(4);
+    struct query *query = query_create(world.profile);
+    struct tracker *trackers[] = {tracker_create(), tracker_create()};
+    for (int round = 0; round < 4; round++) {
+        AUTO_BUFFER struct buffer few = {0};
+        AUTO_BUFFER struct buffer many = {0};
+        add_random_samples(&world, 400);
+        query_update(query, &(struct selection){.to = world.profile->now, .hide_kernel = true});
+        follow_all(trackers[0], query, 1, &few);
+        follow_all(trackers[1], query, 10000, &many);
+        assert_memory_equal(few.bytes, many.bytes, many.size);
+    }
+    tracker_destroy(trackers[0]);
+    tracker_destroy(trackers[1]);
+    query_destroy(query);
+    profile_destroy(world.profile);
+}
+
 TEST(a_steady_minute_has_no_peak_burst_or_change)
 {
     for (uint64_t seed = 1; seed <= 5; seed++) {
@@ -447,6 +504,7 @@ int main(void)
         cmocka_unit_test(a_focused_path_loses_its_recursion_with_the_stacks),
         cmocka_unit_test(a_trim_keeps_the_totals),
         cmocka_unit_test(idle_threads_fold_only_beside_an_active_one),
+        cmocka_unit_test(rows_have_the_same_history_in_few_passes_and_in_many),
         cmocka_unit_test(a_steady_minute_has_no_peak_burst_or_change),
         cmocka_unit_test(a_stall_is_a_burst_but_unsampled_time_is_not),
         cmocka_unit_test(a_layout_fits_its_room_and_no_row_exceeds_its_caller),

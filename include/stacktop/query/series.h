@@ -31,6 +31,8 @@ void tracker_destroy(struct tracker *tracker);
 /* After each update of the query: begin, name each row and what it consists of, then finish. The
  * parts of one pass must be of one kind. A key must always stand for the same samples. */
 void tracker_begin(struct tracker *tracker, struct query *query);
+/* Optional, before the first row: how many there will be. Thousands then take one pass too. */
+void tracker_expect(struct tracker *tracker, size_t rows);
 /* False if the row is up to date, and its parts need not be named. */
 bool tracker_row(struct tracker *tracker, uint64_t key, uint64_t total);
 void tracker_add_node(struct tracker *tracker, const struct outline *outline, uint32_t id);

@@ -1,0 +1,144 @@
+/* A pass for a screenful of rows, each of which is one bit. */
+#include "pass.h"
+
+/* Samples in a row are mostly alike, and then only counted: row r has byte r / 8 of lane r % 8, so
+ * that a sample costs the same however many rows it is in. */
+struct lanes {
+    struct evidence each;
+    uint64_t counts[8], bits;
+    uint8_t samples;
+};
+
+/* Hands bits down from the nearest resolved ancestor, so each node is visited once in a pass. A
+ * node is touched in the scratch once it is resolved. */
+static uint64_t path_bits(struct pass *pass, uint32_t leaf)
+{
+    const struct query *query = pass->query;
+    struct paths *paths = query->paths;
+    struct scratch *scratch = &paths->scratch;
+    if (!pass->inherit)
+        return scratch->values.items[leaf];
+    uint32_t node = leaf;
+    paths->pending.count = 0;
+    for (; node && !scratch->touched.items[node]; node = paths->nodes.items[node].parent)
+        ARRAY_PUSH(&paths->pending, node);
+    uint64_t bits = scratch->values.items[node];
+    while (paths->pending.count) {
+        node = paths->pending.items[--paths->pending.count];
+        if (pass->of_group.count && node_is_shown(query, node))
+            bits |= SET_AT(&pass->of_group, ledger_group(query, node));
+        bits = scratch->values.items[node] |= bits;
+        scratch->touched.items[node] = true;
+        ARRAY_PUSH(&scratch->order, node);
+    }
+    return bits;
+}
+
+/* The same for all nodes at once. In the order of memory a node costs a tenth as much. */
+static void resolve_all(struct pass *pass)
+{
+    const struct query *query = pass->query;
+    const struct path *nodes = query->paths->nodes.items;
+    uint64_t *bits = query->paths->scratch.values.items;
+    size_t functions = pass->of_group.count ? query->ledger.groups.count : 0;
+    AUTO_FREE uint64_t *of_function = mem_alloc(functions + 1, sizeof *of_function);
+    for (size_t id = 0; id < functions; id++)
+        of_function[id] = SET_AT(&pass->of_group, query->ledger.groups.items[id]);
+    for (uint32_t node = 1, end = (uint32_t)query->marks.count; node < end; node++) {
+        __builtin_prefetch(&bits[nodes[MIN(node + NODES_AHEAD, end - 1)].parent]);
+        uint64_t own = functions ? of_function[nodes[node].function] : 0;
+        if (own && (!node_is_shown(query, node) || !ledger_group(query, node)))
+            own = 0;
+        bits[node] |= bits[nodes[node].parent] | own;
+    }
+    pass->inherit = false;
+}
+
+static void flush_lanes(struct pass *pass, struct lanes *lanes)
+{
+    for (; lanes->bits; lanes->bits &= lanes->bits - 1) {
+        int row = __builtin_ctzll(lanes->bits);
+        uint64_t count = lanes->counts[row % 8] >> (row / 8 * 8) & UINT8_MAX;
+        pass->rows.items[row].evidence.weight += count * lanes->each.weight;
+        pass->rows.items[row].evidence.count += count * lanes->each.count;
+    }
+    memset(lanes->counts, 0, sizeof lanes->counts);
+    lanes->samples = 0;
+}
+
+static void add_sample(struct pass *pass, struct lanes *lanes, const struct sample *sample,
+                       uint64_t bits)
+{
+    if (!sample_is_evidence(pass->query->profile, sample)) {
+        for (; bits; bits &= bits - 1)
+            pass_add(pass, &pass->rows.items[__builtin_ctzll(bits)], sample);
+        return;
+    }
+    if (sample->weight != lanes->each.weight || sample->count != lanes->each.count ||
+        lanes->samples == UINT8_MAX) {
+        flush_lanes(pass, lanes);
+        lanes->each = (struct evidence){sample->weight, sample->count};
+    }
+    lanes->samples++;
+    lanes->bits |= bits;
+#pragma GCC unroll 8
+    for (int lane = 0; lane < 8; lane++)
+        lanes->counts[lane] += bits >> lane & 0x0101010101010101U;
+}
+
+static void end_slot(struct pass *pass, struct lanes *lanes, uint64_t slot, uint64_t bits)
+{
+    flush_lanes(pass, lanes);
+    for (; bits; bits &= bits - 1)
+        pass_end_slot(pass, &pass->rows.items[__builtin_ctzll(bits)], slot);
+}
+
+static void follow(struct pass *pass, size_t first, size_t last, uint64_t rows)
+{
+    const struct query *query = pass->query;
+    struct lanes lanes = {0};
+    uint64_t slot = 0, in_slot = 0;
+    for (size_t i = first; i < last; i++) {
+        uint32_t ahead = leaf_ahead(query, i, last), node = indexed_node(query, i);
+        if (pass->by_path)
+            __builtin_prefetch(&query->paths->scratch.values.items[ahead]);
+        if (!node)
+            continue;
+        const struct sample *sample = profile_sample(query->profile, i);
+        if (pass_slot(pass, sample) != slot) {
+            end_slot(pass, &lanes, slot, in_slot);
+            slot = pass_slot(pass, sample);
+            in_slot = 0;
+        }
+        uint64_t bits = pass->by_path ? path_bits(pass, node)
+                                      : SET_AT(&pass->of_thread, sample->thread) |
+                                            SET_AT(&pass->of_cpu, sample->cpu);
+        in_slot |= bits & rows;
+        add_sample(pass, &lanes, sample, bits & rows);
+    }
+    end_slot(pass, &lanes, slot, in_slot);
+}
+
+/* Rows may have been followed up to different samples; each joins the pass where it left off. */
+void pass_run_narrow(struct pass *pass, size_t first)
+{
+    enum { NODES_PER_SAMPLE = 64 };
+    const struct query *query = pass->query;
+    bool at_once = pass->by_path && pass->inherit &&
+                   (query->last - first) * NODES_PER_SAMPLE > query->marks.count;
+    if (at_once)
+        resolve_all(pass);
+    for (size_t until; first < query->last; first = until) {
+        uint64_t rows = 0;
+        until = query->last;
+        for (size_t row = 0; row < pass->rows.count; row++) {
+            size_t next = pass->rows.items[row].next_sample;
+            if (next <= first)
+                rows |= UINT64_C(1) << row;
+            else
+                until = MIN(until, next);
+        }
+        follow(pass, first, until, rows);
+    }
+    scratch_clear(query->paths, at_once);
+}
