@@ -1,11 +1,12 @@
 """The screen while it samples."""
+import pathlib
 import re
 import signal
 import subprocess
 
 import pytest
 
-from harness import STACKTOP, Stacks, wait_for
+from harness import STACKTOP, Stacks, need, wait_for
 
 QUICK = ("--interval", 0.1)
 
@@ -67,6 +68,21 @@ def test_profile_stays_when_the_target_ends(terminal, turning, tmp_path):
     pane.press("s").wait("nothing more to sample")
     pane.press("e", "C-u").type("late.folded\r").wait("Saved")
     assert Stacks.parse((tmp_path / "late.folded").read_text()).having("old_way")
+
+
+def test_a_jit_map_written_while_stopped_shows_without_a_key(terminal, spawn):
+    node = spawn(need("node"), "-e", "for (let i = 0; ; i++) Math.imul(i, i)")
+    pane = terminal("-p", node.pid, "--window", 600, *QUICK)
+    pane.wait(r"\[node JIT\]")
+    pane.press("s").wait("STOPPED")
+    maps = pathlib.Path(f"/proc/{node.pid}/maps").read_text()
+    path = pathlib.Path(f"/tmp/perf-{node.pid}.map")
+    try:
+        path.write_text("".join(f"{start} {int(end, 16) - int(start, 16):x} latecomer\n"
+                                for start, end in re.findall(r"^(\w+)-(\w+) r.x", maps, re.M)))
+        pane.wait("STOPPED", "latecomer")
+    finally:
+        path.unlink()
 
 
 def test_source_and_assembly_open_at_the_hottest_place(terminal, turning):

@@ -33,6 +33,8 @@ void namer_want_lines(struct namer *namer, uint32_t function);
 
 /* What is going on in the background, as in "downloading libc.so.6 40%"; NULL if nothing. */
 const char *namer_activity(const struct namer *namer);
+/* Whether a JIT map could still bring names. Nothing announces one: namer_work() has to look. */
+bool namer_awaits_jit_map(const struct namer *namer);
 /* Nanoseconds of CPU that the helpers have used. */
 uint64_t namer_cpu_time(const struct namer *namer);
 

@@ -209,6 +209,11 @@ void namer_revisit_jit(struct namer *namer, bool finishing)
         explain(namer, namer->by_id.items[namer->jit_waiting.items[i]]);
 }
 
+bool namer_awaits_jit_map(const struct namer *namer)
+{
+    return namer->jit_waiting.count;
+}
+
 void namer_notice_interpreter(struct namer *namer, const char *name)
 {
     if (!namer->python_seen_at && strcmp(name, "_PyEval_EvalFrameDefault") == 0)

@@ -1,5 +1,5 @@
 /* The loop. It sleeps until a key, the session or the next refresh; with sampling off there is no
- * next refresh. */
+ * next refresh, and it wakes only to look for a JIT map that is missing. */
 #include "app.h"
 
 #include "stacktop/base/text.h"
@@ -9,6 +9,7 @@
 #define DEFAULT_WINDOW (10 * SECOND)
 #define FIRST_INTERVAL (125 * MILLISECOND)
 #define MESSAGE_TIME (5 * SECOND)
+#define JIT_MAP_INTERVAL (2 * SECOND)
 #define NEVER UINT64_MAX
 
 static const struct view *const views[VIEW_COUNT] = {
@@ -133,6 +134,9 @@ static bool wait_until(const struct app *app, uint64_t deadline)
     struct pollfd fds[] = {{fileno(app->terminal.input), POLLIN},
                            {app->options->quit_fd, POLLIN},
                            {session_fd(app->session), POLLIN}};
+    const struct namer *namer = session_namer(app->session);
+    if (namer && !app->status->ended && namer_awaits_jit_map(namer))
+        deadline = MIN(deadline, clock_now() + JIT_MAP_INTERVAL);
     poll(fds, COUNT_OF(fds), deadline == NEVER ? -1 : clock_timeout(deadline));
     return !(fds[0].revents & (POLLHUP | POLLERR | POLLNVAL)) && !fds[1].revents;
 }
