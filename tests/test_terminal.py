@@ -70,14 +70,20 @@ def test_signals_restore_the_terminal(terminal, file, name):
     ({"TERM": "dumb"}, True, False),
     ({"TERM": ""}, True, False),
     ({"NO_COLOR": "1"}, False, False),
+    ({"NO_COLOR": ""}, False, True),
+    ({"NO_COLOR": "1", "LC_ALL": "C"}, True, False),
 ], ids=str)
 def test_poor_terminals_are_usable(terminal, file, env, is_ascii, has_colour):
     pane = terminal("-i", file, env=env)
     pane.wait("FILE", r"60\.0 +60\.0 .* parse [›>] scan")
     pane.press("Down", "Down").wait("^scan  app")
     assert bool(re.search(COLOUR, pane.text(styles=True))) == has_colour
+    if not has_colour:
+        pane.wait(r"\x1b\[([\d;]*;)?7m.*60\.0.*scan", styles=True)  # the cursor, reversed
     for key, heading in zip("2345", ("FUNCTION", "CALLERS ABOVE", "PROCESS", "THE WINDOW")):
         assert pane.press(key).wait(heading).isascii() == is_ascii
+    for key, heading in zip("6!?", ("SINCE THE START", "WHAT IS MISSING", "start or stop")):
+        assert pane.press(key).wait(heading).isascii() or not is_ascii
     assert pane.press("q").status() == 0 and pane.is_restored()
 
 
