@@ -15,7 +15,7 @@ tsan-programs:
 	$(Q)$(MAKE) $(JOBS) BUILD=$(BUILD)/tsan CC=clang CFLAGS='$(TSAN_CFLAGS)' test-programs
 
 test-asan: ## the tests under AddressSanitizer and UndefinedBehaviorSanitizer
-	$(Q)$(PACKAGES) install build test
+	$(Q)$(PACKAGES) install build deb test
 	$(Q)$(MAKE) all asan-programs
 	$(Q)$(WITH_PERF) env STACKTOP_BUILD=$(BUILD)/asan $(SANITIZER_ENV) $(PYTEST) \
 		-m 'not static' $(TESTS)

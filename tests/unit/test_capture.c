@@ -111,6 +111,31 @@ TEST(pressure_shortens_stacks_then_drops_samples_and_counts_each)
     fake_capture_destroy(capture);
 }
 
+TEST(a_full_queue_drops_mappings_and_has_them_read_again)
+{
+    const struct capture_options options = {0};
+    struct capture *capture = create(&options, 1);
+    fake_capture_add_process(capture, 7);
+    const struct family *family = targets_family(&capture->targets, 7);
+    size_t layout = plan_layout(&capture->plan, ROLE_TASKS);
+    map_put(&capture->counters.ids, 99, layout + 1);
+    AUTO_BUFFER struct buffer backlog = {0}, mapping = {0};
+    record_write(
+        &mapping,
+        &(struct record){RECORD_MAPPING, .time = 1, .pid = 7, .tid = 7, .mapping.path = "/lib"},
+        99);
+    for (size_t mebibytes = 63; mebibytes <= 65; mebibytes += 2) {
+        buffer_extend(&backlog, (mebibytes << 20) - queue_backlog(capture->queue));
+        queue_send(capture->queue, &backlog, false);
+        assert_true(fake_ring_write(capture->counters.rings.items[0], &mapping));
+        stream_drain(capture, 2);
+        bool passed = queue_backlog(capture->queue) > mebibytes << 20;
+        assert_int_equal(passed, mebibytes < 64);
+        assert_int_equal(family->described, passed);
+    }
+    fake_capture_destroy(capture);
+}
+
 TEST(a_thread_with_two_sources_counts_once)
 {
     const struct capture_options options = {0};
@@ -197,6 +222,7 @@ int main(void)
         cmocka_unit_test(rings_merge_by_time_across_their_ends),
         cmocka_unit_test(large_machines_lower_the_rate_and_keep_the_stack_copy),
         cmocka_unit_test(pressure_shortens_stacks_then_drops_samples_and_counts_each),
+        cmocka_unit_test(a_full_queue_drops_mappings_and_has_them_read_again),
         cmocka_unit_test(a_thread_with_two_sources_counts_once),
         cmocka_unit_test(hybrid_cpus_get_an_event_for_each_type_of_core),
     };
