@@ -61,8 +61,9 @@ def test_huge_frame_is_crossed_by_frame_pointers(tmp_path, build):
 
 
 def test_vfork(tmp_path, build):
+    """Children are left out: on one CPU, each would take its parent's timer to the grave."""
     need_kernel_samples()
-    stacks = shape(tmp_path, build("shapes.c"), "vfork").user()
+    stacks = shape(tmp_path, build("shapes.c"), "vfork", "--no-children").user()
     assert below_main(stacks, "vfork") == ("vforks", "vfork")
 
 
