@@ -35,8 +35,10 @@ static void find_parts(struct draft *draft, struct cursor addresses)
         if (known)
             continue;
         struct function_place part = object_function_at(draft->object, address, tag);
+        struct function_place to_end = object_function_at(draft->object, address, 0);
         free(part.name);
-        total += part.size = MIN(part.size, MAX_CODE - total);
+        free(to_end.name);
+        total += part.size = MIN(to_end.start + to_end.size - part.start, MAX_CODE - total);
         ARRAY_PUSH(&draft->parts, {part.start, part.size});
     }
     ARRAY_SORT(&draft->parts, compare_addresses);

@@ -40,9 +40,12 @@ bool channel_send(const struct channel *channel, enum message_type type, const v
     rights.header.cmsg_level = SOL_SOCKET;
     rights.header.cmsg_type = SCM_RIGHTS;
     memcpy(CMSG_DATA(&rights.header), &fd, sizeof fd);
-    return size <= MAX_MESSAGE &&
-           transfer(channel, true, header, sizeof header, fd >= 0 ? &rights : NULL) &&
-           transfer(channel, true, (void *)bytes, size, NULL);
+    if (size > MAX_MESSAGE)
+        return false;
+    AUTO_BUFFER struct buffer whole = {0}; /* in one piece, it wakes the other side only once */
+    buffer_add(&whole, header, sizeof header);
+    buffer_add(&whole, bytes, size);
+    return transfer(channel, true, whole.bytes, whole.size, fd >= 0 ? &rights : NULL);
 }
 
 bool channel_receive(const struct channel *channel, enum message_type *type, struct buffer *body,

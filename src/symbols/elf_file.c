@@ -319,3 +319,18 @@ bool elf_each_entry(const struct elf_file *elf, const struct elf_section *sectio
     }
     return true;
 }
+
+uint64_t elf_dynamic_value(const struct elf_file *elf, uint64_t tag)
+{
+    enum { MAX_DYNAMIC = 64 << 10 };
+    const struct elf_segment *dynamic = elf_segment_of_type(elf, PT_DYNAMIC);
+    AUTO_BUFFER struct buffer table = {0};
+    if (!dynamic || !read_range(elf, dynamic->offset, MIN(dynamic->size, MAX_DYNAMIC), &table))
+        return 0;
+    for (struct cursor in = cursor_of(table.bytes, table.size); in.left && !in.failed;) {
+        uint64_t found = cursor_uint(&in, elf->word), value = cursor_uint(&in, elf->word);
+        if (found == tag)
+            return value;
+    }
+    return 0;
+}

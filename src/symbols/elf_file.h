@@ -74,5 +74,7 @@ struct build_id build_id_of(const uint8_t *bytes, size_t size);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 /* A new string. */
 char *build_id_text(const struct build_id *id);
+/* Of an entry such as DT_SYMTAB; 0 if there is none. */
+uint64_t elf_dynamic_value(const struct elf_file *elf, uint64_t tag);
 
 #endif

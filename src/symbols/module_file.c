@@ -238,9 +238,15 @@ void module_file_offer(struct module_entry *entry, struct module_file *found)
 
 bool module_file_read(struct module_entry *entry, uint64_t offset, void *bytes, size_t size)
 {
+    struct module_file *file = entry->file;
     pthread_mutex_lock(&entry->modules->files_lock);
-    bool read =
-        hold(entry->modules, entry->file) && file_read_at(entry->file->elf.fd, bytes, size, offset);
+    /* Reads come in runs, and a look at the file's state costs half as much as one of them. */
+    uint64_t now = clock_now();
+    if (file->elf.fd < 0 || now >= file->next_check) {
+        hold(entry->modules, file);
+        file->next_check = now + MILLISECOND;
+    }
+    bool read = file->elf.fd >= 0 && file_read_at(file->elf.fd, bytes, size, offset);
     pthread_mutex_unlock(&entry->modules->files_lock);
     return read;
 }

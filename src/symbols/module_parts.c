@@ -1,57 +1,40 @@
-/* What the unwinder reads from a module. Its many small reads go through one cache of pages. */
+/* What the unwinder reads from a module. */
 #include "registry.h"
 #include "stacktop/base/file.h"
-#include "stacktop/base/map.h"
 
-enum { PAGE = 1024, PAGE_COUNT = 512, MAX_DEBUG_FRAME = 64 << 20, MAX_CHECKSUMMED = 64 << 20 };
+enum { MAX_DEBUG_FRAME = 64 << 20, MAX_CHECKSUMMED = 64 << 20 };
 
-struct cached_page {
-    const struct module_entry *entry;
-    uint64_t number;
-    uint8_t bytes[PAGE];
-};
-
-static const uint8_t *load_page(struct module_entry *entry, uint64_t number)
+static bool read_file(void *entry, uint64_t offset, void *bytes, size_t size)
 {
-    struct modules *modules = entry->modules;
-    if (!modules->pages)
-        modules->pages = mem_alloc(PAGE_COUNT, sizeof *modules->pages);
-    struct cached_page *page =
-        &modules->pages[map_hash(number ^ (uint64_t)entry->module.id << 40) % PAGE_COUNT];
-    if (page->entry != entry || page->number != number) {
-        size_t size = MIN(PAGE, entry->file->elf.size - number * PAGE);
-        page->entry = module_file_read(entry, number * PAGE, page->bytes, size) ? entry : NULL;
-        page->number = number;
-    }
-    return page->entry ? page->bytes : NULL;
+    return module_file_read(entry, offset, bytes, size);
 }
 
-static bool read_cached(void *context, uint64_t offset, void *bytes, size_t size)
+static bool read_through(struct page_cache *cache, struct module_entry *entry, uint64_t offset,
+                         void *bytes, size_t size)
+{
+    const struct paged_file file = {read_file, entry, entry->file->elf.size};
+    return page_cache_read(cache, &file, offset, bytes, size);
+}
+
+static bool read_go_table(void *context, uint64_t offset, void *bytes, size_t size)
 {
     struct module_entry *entry = context;
-    if (offset > entry->file->elf.size || size > entry->file->elf.size - offset)
-        return false;
-    if (size > PAGE)
-        return module_file_read(entry, offset, bytes, size);
-    while (size) {
-        const uint8_t *page = load_page(entry, offset / PAGE);
-        if (!page)
-            return false;
-        size_t piece = MIN(size, PAGE - offset % PAGE);
-        bytes = mempcpy(bytes, page + offset % PAGE, piece);
-        offset += piece;
-        size -= piece;
-    }
-    return true;
+    return read_through(&entry->modules->table_pages, entry, offset, bytes, size);
+}
+
+static bool read_loaded(struct page_cache *cache, struct module_entry *entry, uint64_t address,
+                        void *bytes, size_t size)
+{
+    const struct elf_segment *segment =
+        entry->file ? elf_segment_at(&entry->file->elf, address) : NULL;
+    return segment && size <= segment->size - (address - segment->address) &&
+           read_through(cache, entry, segment->offset + (address - segment->address), bytes, size);
 }
 
 bool module_read(struct module *module, uint64_t address, void *bytes, size_t size)
 {
     struct module_entry *entry = entry_of(module);
-    const struct elf_segment *segment =
-        entry->file ? elf_segment_at(&entry->file->elf, address) : NULL;
-    return segment && size <= segment->size - (address - segment->address) &&
-           read_cached(entry, segment->offset + (address - segment->address), bytes, size);
+    return read_loaded(&entry->modules->code_pages, entry, address, bytes, size);
 }
 
 /* The index starts with a version, three encodings and a pointer to the table, for which every
@@ -95,7 +78,7 @@ static struct module_parts *parts_of(struct module_entry *entry)
         parts->eh_frame = (struct module_extent){table->address, table->size};
     else if (index)
         parts->eh_frame = eh_frame_by_index(&elf, index->address);
-    go_table_init(&parts->go, &elf, read_cached, entry);
+    go_table_init(&parts->go, &elf, read_go_table, entry);
     elf_close(&elf);
     return parts;
 }
@@ -150,13 +133,15 @@ bool module_find_part(struct module *module, enum module_part part, struct modul
 bool module_read_part(struct module *module, enum module_part part, uint64_t offset, void *bytes,
                       size_t size)
 {
+    struct module_entry *entry = entry_of(module);
     struct module_extent extent;
     if (!module_find_part(module, part, &extent) || offset > extent.size ||
         size > extent.size - offset)
         return false;
     if (part != PART_DEBUG_FRAME)
-        return module_read(module, extent.address + offset, bytes, size);
-    memcpy(bytes, entry_of(module)->parts.debug_frame.bytes + offset, size);
+        return read_loaded(&entry->modules->table_pages, entry, extent.address + offset, bytes,
+                           size);
+    memcpy(bytes, entry->parts.debug_frame.bytes + offset, size);
     return true;
 }
 

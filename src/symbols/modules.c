@@ -26,6 +26,8 @@ struct module_key {
 struct modules *modules_create(bool live)
 {
     struct modules *modules = NEW(struct modules);
+    modules->table_pages.page_count = 4096;
+    modules->code_pages.page_count = 256;
     modules->live = live;
     pthread_mutex_init(&modules->entries_lock, NULL);
     pthread_mutex_init(&modules->files_lock, NULL);
@@ -54,7 +56,8 @@ void modules_destroy(struct modules *modules)
     free(modules->entries.items);
     free(modules->open_files.items);
     free(modules->retired_jits.items);
-    free(modules->pages);
+    page_cache_deinit(&modules->table_pages);
+    page_cache_deinit(&modules->code_pages);
     pthread_mutex_destroy(&modules->entries_lock);
     pthread_mutex_destroy(&modules->files_lock);
     free(modules);

@@ -16,6 +16,13 @@ static bool read_file(void *context, uint64_t offset, void *bytes, size_t size)
     return file_read_at(((const struct elf_file *)context)->fd, bytes, size, offset);
 }
 
+static bool read_go_table(void *context, uint64_t offset, void *bytes, size_t size)
+{
+    struct object *object = context;
+    const struct paged_file file = {read_file, &object->elf, object->elf.size};
+    return page_cache_read(&object->go_pages, &file, offset, bytes, size);
+}
+
 struct object *object_open(int fd, const char *path, const struct file_source *source)
 {
     struct object *object = NEW(struct object);
@@ -25,7 +32,8 @@ struct object *object_open(int fd, const char *path, const struct file_source *s
     if (!elf_open(&object->elf, fd))
         return object;
     object->damaged = !elf_load_sections(&object->elf);
-    go_table_init(&object->go, &object->elf, read_file, &object->elf);
+    object->go_pages.page_count = 512;
+    go_table_init(&object->go, &object->elf, read_go_table, object);
     if (!elf_section_named(&object->elf, ".debug_info") ||
         !elf_section_of_type(&object->elf, SHT_SYMTAB))
         debug_file_open(&object->debug, &object->elf, path, source, MAX_CHECKSUMMED,
@@ -46,6 +54,7 @@ void object_close(struct object *object)
     debug_info_close(object->dwarf);
     symbol_table_deinit(&object->symbols);
     map_deinit(&object->slots);
+    page_cache_deinit(&object->go_pages);
     elf_close(&object->elf);
     elf_close(&object->debug);
     elf_close(&object->mini_debug);
@@ -76,26 +85,6 @@ static int unpack_mini_debug(const struct elf_file *elf)
     return fd;
 }
 
-struct dynamic_tables {
-    size_t word;
-    uint64_t symbols, symbols_end, strings, strings_size;
-};
-
-static void note_dynamic_entry(void *context, struct cursor entry)
-{
-    struct dynamic_tables *tables = context;
-    uint64_t tag = cursor_uint(&entry, tables->word), value = cursor_uint(&entry, tables->word);
-    if (tag == DT_SYMTAB)
-        tables->symbols = value;
-    else if (tag == DT_STRTAB)
-        tables->strings = value;
-    else if (tag == DT_STRSZ)
-        tables->strings_size = value;
-    if ((tag == DT_STRTAB || tag == DT_HASH || tag == DT_GNU_HASH || tag == DT_VERSYM) &&
-        tables->symbols && value > tables->symbols)
-        tables->symbols_end = MIN(tables->symbols_end, value);
-}
-
 static void add_section(struct elf_file *elf, uint32_t type, uint64_t address, uint64_t size)
 {
     const struct elf_segment *segment = elf_segment_at(elf, address);
@@ -104,18 +93,20 @@ static void add_section(struct elf_file *elf, uint32_t type, uint64_t address, u
 }
 
 /* Without section headers, the exported symbols are found as the loader finds them. They end where
- * its next table starts, which takes a second pass to see. */
+ * its next table starts. */
 static void restore_exports(struct elf_file *elf)
 {
-    const struct elf_segment *dynamic = elf_segment_of_type(elf, PT_DYNAMIC);
-    struct dynamic_tables tables = {.word = elf->word, .symbols_end = UINT64_MAX};
-    for (int pass = 0; dynamic && pass < 2; pass++)
-        elf_each_entry(elf, &(struct elf_section){.offset = dynamic->offset, .size = dynamic->size},
-                       2 * elf->word, note_dynamic_entry, &tables);
-    if (tables.symbols_end == UINT64_MAX)
+    static const uint64_t tables[] = {DT_STRTAB, DT_HASH, DT_GNU_HASH, DT_VERSYM};
+    uint64_t start = elf_dynamic_value(elf, DT_SYMTAB), end = UINT64_MAX;
+    for (size_t i = 0; start && i < COUNT_OF(tables); i++) {
+        uint64_t address = elf_dynamic_value(elf, tables[i]);
+        end = address > start ? MIN(end, address) : end;
+    }
+    if (end == UINT64_MAX)
         return;
-    add_section(elf, SHT_STRTAB, tables.strings, tables.strings_size);
-    add_section(elf, SHT_DYNSYM, tables.symbols, tables.symbols_end - tables.symbols);
+    add_section(elf, SHT_STRTAB, elf_dynamic_value(elf, DT_STRTAB),
+                elf_dynamic_value(elf, DT_STRSZ));
+    add_section(elf, SHT_DYNSYM, start, end - start);
 }
 
 static void load_symbols(struct object *object)
@@ -185,7 +176,7 @@ static void narrow_by_unwind_index(const struct elf_file *elf, uint64_t address,
 }
 
 /* The code around an address that no symbol's size covers, as far as anything marks it off. */
-static struct stretch stretch_around(const struct object *object, uint64_t address, uint32_t tag)
+static struct stretch stretch_around(const struct object *object, uint64_t address)
 {
     struct stretch stretch = {0, UINT64_MAX};
     const struct elf_segment *segment = elf_segment_at(&object->elf, address);
@@ -197,9 +188,7 @@ static struct stretch stretch_around(const struct object *object, uint64_t addre
     narrow_by_unwind_index(&object->elf, address, &stretch);
     narrow(&stretch, address, symbol_table_next_start(&object->symbols, address));
     const struct symbol *before = symbol_table_preceding(&object->symbols, address);
-    if (tag)
-        stretch.start = address - (tag - 1);
-    else if (before)
+    if (before)
         narrow(&stretch, address, before->address + before->size);
     return stretch;
 }
@@ -227,7 +216,8 @@ struct function_place object_function_at(struct object *object, uint64_t address
     const struct symbol *symbol = symbol_table_covering(&object->symbols, address);
     if (symbol)
         return place_of_symbol(object, symbol, symbol->size);
-    struct stretch stretch = stretch_around(object, address, tag);
+    struct stretch stretch =
+        tag ? (struct stretch){address - (tag - 1), address + 1} : stretch_around(object, address);
     symbol = symbol_table_preceding(&object->symbols, address);
     if (symbol && !symbol->size && symbol->address >= stretch.start)
         return place_of_symbol(object, symbol, stretch.end - symbol->address);

@@ -5,6 +5,7 @@
 
 #include "debug_file.h"
 #include "go_table.h"
+#include "page_cache.h"
 #include "stacktop/base/map.h"
 #include "symbol_table.h"
 
@@ -14,6 +15,7 @@ struct object {
     struct elf_file elf, debug, mini_debug;
     bool damaged;
     struct go_table go;
+    struct page_cache go_pages;
 
     bool symbols_loaded;
     struct symbol_table symbols;
@@ -34,7 +36,8 @@ struct function_place {
     char *name; /* a new string, demangled; NULL for code without a symbol */
 };
 
-/* `tag` is as in struct code_address. */
+/* `tag` is as in struct code_address. It spares a search of the unwind index, so with one the size
+ * may reach only to the address. */
 struct function_place object_function_at(struct object *object, uint64_t address, uint32_t tag);
 
 enum { MAX_POSITIONS = 256 };

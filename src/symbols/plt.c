@@ -26,10 +26,22 @@ static void add_slot(void *context, struct cursor entry)
 static void load_slots(struct object *object)
 {
     const struct elf_file *elf = &object->elf;
-    ARRAY_EACH (section, &elf->sections)
-        if ((section->type == SHT_RELA || section->type == SHT_REL) && (section->flags & SHF_ALLOC))
-            elf_each_entry(elf, section, (section->type == SHT_RELA ? 3 : 2) * elf->word, add_slot,
-                           object);
+    uint64_t table = elf_dynamic_value(elf, DT_RELA),
+             unnamed = elf_dynamic_value(elf, DT_RELACOUNT);
+    ARRAY_EACH (section, &elf->sections) {
+        if ((section->type != SHT_RELA && section->type != SHT_REL) ||
+            !(section->flags & SHF_ALLOC))
+            continue;
+        /* A large library's table starts with megabytes of relocations that name nothing. */
+        struct elf_section rest = *section;
+        size_t entry_size = (section->type == SHT_RELA ? 3 : 2) * elf->word;
+        if (section->address == table) {
+            uint64_t relative = MIN(unnamed, rest.size / entry_size);
+            rest.offset += relative * entry_size;
+            rest.size -= relative * entry_size;
+        }
+        elf_each_entry(elf, &rest, entry_size, add_slot, object);
+    }
     object->slots_loaded = true;
 }
 

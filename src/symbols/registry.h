@@ -5,6 +5,7 @@
 #include "debug_file.h"
 #include "go_table.h"
 #include "jit.h"
+#include "page_cache.h"
 #include "stacktop/base/table.h"
 #include "stacktop/module.h"
 #include "view.h"
@@ -19,6 +20,7 @@ struct module_file {
     struct view view;
     struct owner owner; /* whose rights apply to the paths that the file names */
     uint64_t last_use;
+    uint64_t next_check;  /* until then a read takes the file to be unchanged */
     uint64_t next_search; /* one that has failed is not repeated before this time */
     bool pinned;          /* it could not be opened again */
 };
@@ -52,7 +54,7 @@ struct modules {
     struct module *kernel, *vdso;
     struct module *other_jit; /* of all the processes beyond the limit on modules */
     struct module_key *keys;
-    struct cached_page *pages;
+    struct page_cache table_pages, code_pages; /* apart, as most code is read only once */
     atomic_size_t memory_used; /* by what programs can make large: JIT names and .debug_frame */
     ARRAY(struct jit *) retired_jits; /* those that still have their names, oldest first */
     size_t retired_bytes;

@@ -22,7 +22,8 @@ struct lesson {
     struct cursor code; /* from the instruction that runs next; read by learn_from_call() */
     uint8_t before[CALL_BYTES], after[LOOK_AHEAD];
     uint64_t function_start; /* 0 if unknown */
-    uint64_t gap_start;      /* where the unwind tables left off */
+    bool covered;            /* by `entry`; if not, its start is where the unwind tables left off */
+    struct cfi_entry entry;
     struct rule rule;
 };
 
@@ -96,6 +97,13 @@ static bool learn_from_go(struct rules *rules, struct lesson *lesson)
     return true;
 }
 
+static bool look_in_tables(struct rules *rules, struct lesson *lesson)
+{
+    const struct site *site = lesson->site;
+    lesson->covered = cfi_find(&rules->cfi, site->module, site->offset, &lesson->entry);
+    return false;
+}
+
 /* Go's runtime, and the kernel for a signal, put addresses on the stack that follow no call. */
 static bool learn_from_call(struct rules *rules, struct lesson *lesson)
 {
@@ -103,7 +111,7 @@ static bool learn_from_call(struct rules *rules, struct lesson *lesson)
     struct cfi_entry entry;
     uint64_t target, address = next_instruction(site);
     /* Most sites are running instructions that the tables cover, whose code need not be read. */
-    if (!site->is_return && CALL_PUSHES > 0 && cfi_find(&rules->cfi, site->module, address, &entry))
+    if (!site->is_return && CALL_PUSHES > 0 && lesson->covered)
         return false;
     look_at_code(lesson);
     if (arch_is_sigreturn(lesson->code)) {
@@ -113,7 +121,7 @@ static bool learn_from_call(struct rules *rules, struct lesson *lesson)
     }
     if (!site->is_return || arch_follows_call(lesson->before, address, &target))
         return false;
-    if (cfi_find(&rules->cfi, site->module, site->offset, &entry) && entry.signal_frame)
+    if (lesson->covered && lesson->entry.signal_frame)
         return false;
     /* A coroutine is made to return into the start of a function. */
     bool starts = cfi_find(&rules->cfi, site->module, address, &entry) && entry.start == address;
@@ -135,14 +143,13 @@ static void mend_resolver(struct rules *rules, const struct cfi_entry *entry, st
 
 static bool learn_from_cfi(struct rules *rules, struct lesson *lesson)
 {
-    struct cfi_entry entry;
-    bool found = cfi_find(&rules->cfi, lesson->site->module, lesson->site->offset, &entry);
-    *(found ? &lesson->function_start : &lesson->gap_start) = entry.start;
-    if (found)
-        lesson->rule = stepper_learn(rules->stepper, &entry, lesson->site->offset);
-    if (found && !CALL_PUSHES)
-        mend_resolver(rules, &entry, lesson);
-    return found;
+    if (!lesson->covered)
+        return false;
+    lesson->function_start = lesson->entry.start;
+    lesson->rule = stepper_learn(rules->stepper, &lesson->entry, lesson->site->offset);
+    if (!CALL_PUSHES)
+        mend_resolver(rules, &lesson->entry, lesson);
+    return true;
 }
 
 static bool read_code(void *module, uint64_t address, void *bytes, size_t size)
@@ -162,7 +169,7 @@ static bool learn_from_code(struct rules *rules, struct lesson *lesson)
                              &lesson->rule))
         return true;
     lesson->rule = rule_end(STOP_WHOLE);
-    return site_is_entry(site) && lesson->gap_start <= MAX(start, site->offset - ENTRY_SIZE);
+    return site_is_entry(site) && lesson->entry.start <= MAX(start, site->offset - ENTRY_SIZE);
 }
 
 static bool learn_frame_pointer(struct rules *rules, struct lesson *lesson)
@@ -172,7 +179,7 @@ static bool learn_frame_pointer(struct rules *rules, struct lesson *lesson)
     if (!site->is_return && arch_rule_at_edge(lesson->before, lesson->code, &lesson->rule))
         return true;
     uint64_t end = next_instruction(site);
-    size_t size = MIN(end - lesson->gap_start, LOOK_BACK), prologue_end = 0;
+    size_t size = MIN(end - lesson->entry.start, LOOK_BACK), prologue_end = 0;
     AUTO_FREE uint8_t *code = mem_resize(NULL, size, 1);
     size_t searched = 0;
     for (size_t span = 256; !prologue_end && searched < size; span *= 4) {
@@ -192,7 +199,7 @@ static bool learn_frame_pointer(struct rules *rules, struct lesson *lesson)
 
 /* In order of priority. JIT code, which changes, is handled in the walk itself. */
 static bool (*const unwinders[])(struct rules *, struct lesson *) = {
-    learn_unreadable, learn_from_go,   learn_from_call,
+    learn_unreadable, learn_from_go,   look_in_tables,      learn_from_call,
     learn_from_cfi,   learn_from_code, learn_frame_pointer,
 };
 

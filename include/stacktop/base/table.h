@@ -10,6 +10,11 @@ unsigned table_hash(const void *key, size_t size);
 #define HASH_FUNCTION(key, size, hash) ((hash) = table_hash(key, size))
 #include <uthash.h>
 
+/* The length of a chain at which a table grows. At uthash's 10, a look-up among tens of thousands
+ * of entries follows three or four, and each is a cache miss. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 7U
+
 /* Empties a table whose handle is named `hh`, passing each entry to `release`. */
 #define TABLE_FREE(head, release) \
     do { \
