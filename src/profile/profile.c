@@ -172,6 +172,12 @@ void profile_place_frame(struct profile *profile, uint32_t frame, const struct p
 
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame)
 {
+    /* Most stacks are made just after their parent, and those need no entry in the index. */
+    uint32_t next = parent + 1;
+    if (next == profile->stacks.count)
+        ARRAY_PUSH(&profile->stacks, {parent, frame});
+    if (profile->stacks.items[next].parent == parent && profile->stacks.items[next].frame == frame)
+        return next;
     uint64_t key = map_pair(parent, frame);
     uint32_t id = (uint32_t)map_get(&profile->index->stacks, key);
     if (id)

@@ -23,6 +23,22 @@ TEST(map_agrees_with_an_array)
     map_deinit(&map);
 }
 
+TEST(a_stack_has_one_id)
+{
+    enum { STEPS = 5000, FRAMES = 3 };
+    static uint32_t model[STEPS + 1][FRAMES];
+    struct profile *profile = profile_create();
+    uint64_t seed = 6;
+    for (uint32_t step = 0, stack = 0; step < STEPS; step++) {
+        uint32_t parent = random_below(&seed, 8) ? stack : 0, frame = random_below(&seed, FRAMES);
+        uint32_t *known = &model[parent][frame];
+        *known = *known ? *known : (uint32_t)profile->stacks.count;
+        stack = profile_stack(profile, parent, frame);
+        assert_int_equal(stack, *known);
+    }
+    profile_destroy(profile);
+}
+
 TEST(a_mapping_replaces_just_what_it_covers_and_spares_forks)
 {
     enum { SIZE = 64 };
@@ -156,6 +172,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_agrees_with_an_array),
+        cmocka_unit_test(a_stack_has_one_id),
         cmocka_unit_test(a_mapping_replaces_just_what_it_covers_and_spares_forks),
         cmocka_unit_test(any_bytes_become_text_and_stay_so),
         cmocka_unit_test(a_storm_of_processes_levels_off_with_its_totals),
