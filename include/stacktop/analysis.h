@@ -4,14 +4,16 @@
 #define STACKTOP_ANALYSIS_H
 
 #include "stacktop/base/queue.h"
+#include "stacktop/loans.h"
 #include "stacktop/namer.h"
 #include "stacktop/record.h"
 
 /* The unwinding thread's half: follows tasks, unwinds, and times waits. */
 struct analysis;
 
-/* When the queue is full, a `live` analysis drops samples and counts them; any other waits. */
-struct analysis *analysis_create(struct modules *modules, struct queue *out, bool live);
+/* `loans` are those of a live capture, or NULL for a file. When the queue is full, a live analysis
+ * drops samples and counts them; any other waits. */
+struct analysis *analysis_create(struct modules *modules, struct queue *out, struct loans *loans);
 /* False once the queue is closed. `progress` is through a file. */
 bool analysis_add(struct analysis *analysis, const struct layouts *layouts,
                   const struct record *record, double progress);

@@ -5,6 +5,7 @@
 
 #include "stacktop/base/error.h"
 #include "stacktop/base/queue.h"
+#include "stacktop/loans.h"
 #include "stacktop/record.h"
 
 #include <stdio.h>
@@ -30,7 +31,7 @@ struct capture_options {
     uint32_t rate;
     uint64_t period;
     bool waits, branches;
-    bool data_mappings; /* of files too: perf needs them to unwind a --raw file */
+    bool raw; /* the records are saved: no stack is lent, and perf needs mappings of data too */
     enum unwind_mode unwind;
     uint32_t stack_size;
     uint64_t buffer_size;
@@ -50,6 +51,8 @@ void capture_disconnect(struct capture *capture);
 
 /* They never change, so any thread may read them. */
 const struct layouts *capture_layouts(const struct capture *capture);
+/* For the thread that receives the records. */
+struct loans *capture_loans(const struct capture *capture);
 
 /* When one of these returns, its RECORD_SAMPLING and all that came before are in the queue. */
 bool capture_start(struct capture *capture, struct error *error);

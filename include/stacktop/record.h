@@ -66,6 +66,7 @@ struct record_sample {
     uint64_t ip, period;
     bool in_kernel;
     bool shortened;         /* the stack copy, under pressure */
+    bool lent;              /* the stack copy: see loans.h */
     struct cursor chain;    /* addresses and PERF_CONTEXT marks, 8 bytes each */
     struct cursor raw;      /* a tracepoint's fields */
     struct cursor branches; /* struct perf_branch_entry */

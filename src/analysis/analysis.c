@@ -6,11 +6,12 @@
 
 enum { MAX_BRANCHES = 64, COST_STEP_BITS = 3 };
 
-struct analysis *analysis_create(struct modules *modules, struct queue *out, bool live)
+struct analysis *analysis_create(struct modules *modules, struct queue *out, struct loans *loans)
 {
     struct analysis *analysis = NEW(struct analysis);
     analysis->out = out;
-    analysis->live = analysis->kernel_known = live;
+    analysis->live = analysis->kernel_known = loans != NULL;
+    analysis->loans = loans;
     analysis->tasks = (struct tasks){modules, {send_thread_gone, send_process_gone, analysis}};
     analysis->unwinder = unwinder_create(modules);
     return analysis;
@@ -131,12 +132,20 @@ static void add_loss(struct analysis *analysis, const struct record *record, uin
 static void add_sample(struct analysis *analysis, struct thread *thread, size_t layout,
                        const struct record *record)
 {
+    bool lent = record->sample.lent && analysis->loans;
     if (analysis->congested) {
+        if (lent)
+            loans_return(analysis->loans);
         analysis->dropped++;
         return;
     }
     uint64_t before = clock_now();
-    unwind_sample(analysis->unwinder, thread->process, record, &analysis->stack);
+    struct record whole = *record;
+    do {
+        if (lent)
+            whole.sample.stack = loans_borrow(analysis->loans);
+        unwind_sample(analysis->unwinder, thread->process, &whole, &analysis->stack);
+    } while (lent && !loans_return(analysis->loans));
     count_cost(analysis, clock_now() - before);
     count_sample(analysis, thread->process, record);
 

@@ -38,6 +38,7 @@ struct thread_state {
 
 struct analysis {
     struct queue *out;
+    struct loans *loans;
     struct buffer batch;
     bool live, congested, closed;
     uint64_t woken_at;

@@ -65,19 +65,22 @@ struct capture *capture_create(const struct capture_options *options, int32_t la
         .hotplug_fd = -1,
         .waits = options->waits,
         .before_exec = launched != 0,
+        .loans = loans_create(),
         .task_drain_at = UINT64_MAX,
+        .drain_at = UINT64_MAX,
     };
     raise_limit(RLIMIT_NOFILE);
     raise_limit(RLIMIT_MEMLOCK);
     uint32_t cpu_count = choose_cpus(&capture->counters, options->cpus, error);
-    if (!cpu_count || !plan_init(&capture->plan, options, cpu_count, error) ||
+    bool planned = cpu_count && plan_init(&capture->plan, options, cpu_count, error);
+    capture->counters.rate = capture->plan.rate;
+    if (!planned ||
         !targets_init(&capture->targets, options, launched, &capture->plan.rights, error) ||
         !open_descriptors(capture, error) ||
         !counters_map_rings(&capture->counters, ROLE_EVENT, ROLE_TASKS, error)) {
         capture_destroy(capture);
         return NULL;
     }
-    capture->counters.rate = capture->plan.rate;
     capture->target_name = targets_name(&capture->targets, program);
     return capture;
 }
@@ -102,6 +105,7 @@ void capture_destroy(struct capture *capture)
     counters_deinit(&capture->counters);
     targets_deinit(&capture->targets);
     plan_deinit(&capture->plan);
+    loans_destroy(capture->loans);
     buffer_deinit(&capture->batch);
     cleanup_close(&capture->kick_fd);
     cleanup_close(&capture->hotplug_fd);
@@ -140,6 +144,11 @@ bool capture_connect(struct capture *capture, struct queue *queue, struct error 
 const struct layouts *capture_layouts(const struct capture *capture)
 {
     return &capture->plan.layouts;
+}
+
+struct loans *capture_loans(const struct capture *capture)
+{
+    return capture->loans;
 }
 
 static void close_roles(struct capture *capture, enum layout_role first)
@@ -210,6 +219,7 @@ static void end_sampling(struct capture *capture)
     close_roles(capture, ROLE_EVENT);
     describe_accounts(capture, true);
     capture->running = false;
+    sampler_pace(capture, false);
     stream_add_totals(capture);
     stream_flush(capture, true);
     sampler_announce(capture);
@@ -262,6 +272,7 @@ void capture_set_rate(struct capture *capture, uint32_t rate)
     pthread_mutex_lock(&capture->lock);
     capture->counters.rate = rate;
     attach_reopen(capture, ROLE_EVENT);
+    sampler_pace(capture, false);
     sampler_announce(capture);
     finish_change(capture);
 }

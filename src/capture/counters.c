@@ -1,5 +1,7 @@
 #include "counters.h"
 
+#include "stacktop/base/clock.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <sys/epoll.h>
@@ -16,6 +18,8 @@ enum {
     TASK_WATERMARK = 256, /* a few mappings, so that files are opened while their process lives */
 };
 
+#define SHORTEST_PACE (10 * MILLISECOND)
+
 static size_t page_size(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
@@ -29,9 +33,25 @@ static void destroy_ring(struct ring *ring)
     free(ring);
 }
 
-static struct epoll_event interest(struct ring *ring)
+static bool watch(const struct counters *counters, int operation, struct ring *ring)
 {
-    return (struct epoll_event){EPOLLIN | (ring->role == ROLE_TASKS ? EPOLLONESHOT : 0), {ring}};
+    struct epoll_event event = {EPOLLIN | (ring->role == ROLE_TASKS ? EPOLLONESHOT : 0), {ring}};
+    return epoll_ctl(counters->epoll_fd, operation, ring->fd, &event) == 0;
+}
+
+uint64_t counters_pace(const struct counters *counters)
+{
+    size_t share = counters->ring_size[ROLE_EVENT] / 8 * 3;
+    uint64_t time = plan_fill_time(counters->plan, counters->rate, share);
+    return time >= SHORTEST_PACE && share >= 4 * counters->plan->stack_size ? time : 0;
+}
+
+static uint32_t watermark(const struct counters *counters, const struct ring *ring)
+{
+    if (ring->role == ROLE_TASKS)
+        return TASK_WATERMARK;
+    return (uint32_t)(ring->size / 8 *
+                      (ring->role == ROLE_EVENT && counters_pace(counters) ? 3 : 2));
 }
 
 /* A ring belongs to an idle event on stacktop itself, which outlives every target. */
@@ -49,7 +69,7 @@ static bool add_ring(struct counters *counters, enum layout_role role, uint32_t 
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
         .watermark = 1,
-        .wakeup_watermark = role == ROLE_TASKS ? TASK_WATERMARK : (uint32_t)(ring->size / 4),
+        .wakeup_watermark = watermark(counters, ring),
     };
     ring->fd = perf_open(&attr, getpid(), (int)cpu, 0);
     void *memory = ring->fd < 0 ? MAP_FAILED
@@ -59,8 +79,7 @@ static bool add_ring(struct counters *counters, enum layout_role role, uint32_t 
         return false;
     ring->control = memory;
     ring->data = (const uint8_t *)memory + page_size();
-    struct epoll_event event = interest(ring);
-    return epoll_ctl(counters->epoll_fd, EPOLL_CTL_ADD, ring->fd, &event) == 0;
+    return (role == ROLE_EVENT && counters->deaf) || watch(counters, EPOLL_CTL_ADD, ring);
 }
 
 static struct ring *find_ring(const struct counters *counters, enum layout_role role, uint32_t cpu)
@@ -120,13 +139,24 @@ bool counters_map_rings(struct counters *counters, enum layout_role first, enum 
     }
 }
 
+static void watch_all(const struct counters *counters, int operation, enum layout_role role)
+{
+    ARRAY_EACH (ring, &counters->rings)
+        if ((*ring)->role == role)
+            watch(counters, operation, *ring);
+}
+
+/* Left in the set with no interest, a ring would still wake the thread inside the kernel. */
+void counters_listen(struct counters *counters, bool on)
+{
+    if (counters->deaf == on)
+        watch_all(counters, on ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, ROLE_EVENT);
+    counters->deaf = !on;
+}
+
 void counters_rearm(const struct counters *counters)
 {
-    ARRAY_EACH (ring, &counters->rings) {
-        struct epoll_event event = interest(*ring);
-        if ((*ring)->role == ROLE_TASKS)
-            epoll_ctl(counters->epoll_fd, EPOLL_CTL_MOD, (*ring)->fd, &event);
-    }
+    watch_all(counters, EPOLL_CTL_MOD, ROLE_TASKS);
 }
 
 static struct perf_event_attr attr_for(const struct counters *counters, const struct layout *layout,

@@ -26,6 +26,7 @@ struct counter_totals {
 struct counters {
     const struct plan *plan;
     int epoll_fd; /* a ring's entry carries the ring; those of ROLE_TASKS fire once until rearmed */
+    bool deaf;    /* to the rings of samples */
     cpu_set_t online, sampled;
     uint32_t rate;     /* for events that are sampled by rate */
     uint64_t thinning; /* the period of ROLE_WAITS */
@@ -44,6 +45,11 @@ void counters_deinit(struct counters *counters);
  * locked-memory limit allows. */
 bool counters_map_rings(struct counters *counters, enum layout_role first, enum layout_role last,
                         struct error *error);
+/* How long a drain may wait for the next, in which time a busy CPU fills 3/8 of its ring. 0 unless
+ * the rings are roomy, which is to say that they can also keep that much through the next wait. */
+uint64_t counters_pace(const struct counters *counters);
+/* Whether the rings of samples wake the sampler. */
+void counters_listen(struct counters *counters, bool on);
 void counters_rearm(const struct counters *counters);
 
 /* Opens and starts a role's events on every CPU. On failure errno says why. */

@@ -81,8 +81,7 @@ static bool add_mappings(struct capture *capture, int32_t pid, int32_t tid)
     for (char *line; (line = strtok_r(NULL, "\n", &rest));) {
         struct record record = {.pid = pid, .tid = tid};
         if (parse_mapping(line, &record) &&
-            (record.kind == RECORD_MAPPING ||
-             (capture->options->data_mappings && record.mapping.inode)))
+            (record.kind == RECORD_MAPPING || (capture->options->raw && record.mapping.inode)))
             stream_add(capture, record);
     }
     return file.size > 0;

@@ -9,6 +9,8 @@ enum {
     MACHINE_RATE = 20000,
     RING_BUDGET = 128 << 20,
     RING_MILLISECONDS = 64,
+    SAMPLE_OVERHEAD = 512,
+    LARGEST_CHAIN = 8 * PERF_MAX_STACK_DEPTH,
     COUNTED_STACK = 32 << 10, /* counted events come in bursts that a ring has to hold */
 };
 
@@ -137,7 +139,7 @@ static void add_other_roles(struct plan *plan, const struct capture_options *opt
                                                PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)
                                         ->attr;
     attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
-    attr->mmap_data = options->data_mappings;
+    attr->mmap_data = options->raw;
     attr->build_id = plan->rights.build_ids;
 
     add_layout(plan, ROLE_SWITCHES, role_names[ROLE_SWITCHES], PERF_TYPE_SOFTWARE,
@@ -192,7 +194,7 @@ static size_t power_of_two_below(uint64_t size)
 static size_t choose_ring_size(const struct plan *plan, const struct capture_options *options,
                                uint32_t cpu_count, bool bursts)
 {
-    uint64_t sample = plan->stack_size + 512, size = options->buffer_size;
+    uint64_t sample = plan->stack_size + SAMPLE_OVERHEAD, size = options->buffer_size;
     if (!size) {
         uint64_t wanted = sample * plan->rate * plan->events.count * RING_MILLISECONDS / 1000;
         size = MIN(bursts ? RING_BUDGET : wanted * 3 / 2 * (1 + options->waits),
@@ -226,10 +228,22 @@ bool plan_init(struct plan *plan, const struct capture_options *options, uint32_
     ARRAY_EACH (event, &plan->events)
         add_event(plan, options, event);
     add_other_roles(plan, options);
-    ARRAY_EACH (layout, &plan->layouts.all)
+    plan->steady = true;
+    ARRAY_EACH (layout, &plan->layouts.all) {
         by_rate |= layout->attr.freq;
+        plan->steady &=
+            layout->role != ROLE_EVENT || (layout->attr.freq && layout_is_clock(layout));
+    }
     plan->rate = by_rate ? plan->rate : 0;
     return true;
+}
+
+uint64_t plan_fill_time(const struct plan *plan, uint32_t rate, size_t bytes)
+{
+    if (!plan->steady)
+        return 0;
+    uint64_t largest = MIN(plan->stack_size + SAMPLE_OVERHEAD + LARGEST_CHAIN, WIRE_MAX_SIZE);
+    return bytes / largest * SECOND / rate / plan->events.count;
 }
 
 void plan_deinit(struct plan *plan)

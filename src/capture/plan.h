@@ -13,6 +13,7 @@ struct plan {
     struct layouts layouts;
     uint32_t rate;       /* 0 if samples are taken by count */
     uint32_t rate_limit; /* the kernel's, if it is below the rate that was asked for */
+    bool steady;         /* all events are clocks, so no CPU gives more samples than that */
     uint32_t stack_size;
     size_t ring_size; /* for one CPU's samples */
 };
@@ -20,6 +21,10 @@ struct plan {
 bool plan_init(struct plan *plan, const struct capture_options *options, uint32_t cpu_count,
                struct error *error);
 void plan_deinit(struct plan *plan);
+
+/* How long a busy CPU takes to fill so many bytes of its ring, at the least. 0 if there is no
+ * telling. */
+uint64_t plan_fill_time(const struct plan *plan, uint32_t rate, size_t bytes);
 
 /* The index of the first layout with this role. */
 static inline size_t plan_layout(const struct plan *plan, enum layout_role role)

@@ -85,6 +85,7 @@ static void read_sample(const struct perf_event_attr *attr, uint16_t misc, struc
     size_t size = HEADER_SIZE + body->left;
     sample->in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
     sample->shortened = misc & WIRE_MISC_SHORTENED;
+    sample->lent = misc & WIRE_MISC_LENT;
     cursor_take(body, fields_size(type & PERF_SAMPLE_IDENTIFIER));
     if (type & PERF_SAMPLE_IP)
         sample->ip = cursor_u64(body);

@@ -149,7 +149,7 @@ bool replay_add(struct replay *replay, struct cursor bytes)
     } else if (record.layout && record.kind != RECORD_OTHER && record.kind != RECORD_DATA_MAPPING) {
         ARRAY_PUSH(&replay->order, {record.time, replay->held.size});
         if (record.kind == RECORD_SAMPLE)
-            wire_add_trimmed(&replay->held, bytes, &record.sample, SIZE_MAX);
+            wire_add_trimmed(&replay->held, bytes, &record.sample, SIZE_MAX, 0);
         else
             buffer_add(&replay->held, bytes.at, bytes.left);
         replay->newest = MAX(replay->newest, record.time);

@@ -66,7 +66,8 @@ void ring_merge(struct ring **rings, size_t count, uint64_t horizon, ring_visito
         ring->records++;
         ring->bytes += record.left;
         ring->tail += MAX(record.left, sizeof(struct perf_event_header));
-        __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+        if (!ring->held)
+            ring_release(ring, ring->tail);
         if (!has_record(ring, horizon)) {
             rings[0] = rings[--active];
             rings[active] = ring;

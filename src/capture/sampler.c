@@ -105,8 +105,28 @@ static void check_for_silence(struct capture *capture, uint64_t now)
                 "%s opened but has not fired in 2 seconds.", first->name);
 }
 
+void sampler_pace(struct capture *capture, bool by_clock)
+{
+    uint64_t pace = by_clock ? counters_pace(&capture->counters) : 0;
+    counters_listen(&capture->counters, !pace);
+    capture->drain_at = pace ? capture->horizon + pace : UINT64_MAX;
+}
+
+/* Each ring asks for a drain whenever it has taken so many bytes, however lately it was drained.
+ * So from one busy CPU's worth of samples on, the clock asks less often. */
+static void choose_pace(struct capture *capture)
+{
+    uint64_t records = 0;
+    ARRAY_EACH (ring, &capture->counters.rings)
+        records += (*ring)->role == ROLE_EVENT ? (*ring)->records : 0;
+    uint64_t of_busy_cpu = capture->counters.rate * capture->plan.events.count * TICK / SECOND;
+    sampler_pace(capture, records - capture->records_at_settle > of_busy_cpu / 4 * 3);
+    capture->records_at_settle = records;
+}
+
 static void settle(struct capture *capture, uint64_t now)
 {
+    choose_pace(capture);
     if (!capture->targets.cpu_wide || capture->targets.listed)
         describe_accounts(capture, false);
     if (capture->waits)
@@ -159,6 +179,7 @@ static void work(struct capture *capture)
 {
     uint64_t now = clock_now();
     stream_drain(capture, now - COMMIT_MARGIN);
+    sampler_pace(capture, capture->counters.deaf);
     if (now >= capture->task_drain_at) {
         capture->task_drain_at = UINT64_MAX;
         capture->task_drained_at = now;
@@ -190,13 +211,13 @@ void *sampler_run(void *context)
     pthread_mutex_lock(&capture->lock);
     while (!capture->quitting) {
         struct epoll_event events[64];
-        uint64_t due = MIN(capture->tick_at, capture->task_drain_at);
+        uint64_t due = MIN(MIN(capture->tick_at, capture->drain_at), capture->task_drain_at);
         int timeout = capture->target_state == TARGET_ENDED ? -1 : clock_timeout(due);
         pthread_mutex_unlock(&capture->lock);
         int count = epoll_wait(capture->counters.epoll_fd, events, COUNT_OF(events), timeout);
         pthread_mutex_lock(&capture->lock);
 
-        bool has_work = count == 0;
+        bool has_work = count == 0 || clock_now() >= due;
         for (int i = 0; i < count; i++) {
             const void *source = events[i].data.ptr;
             eventfd_t ignored;

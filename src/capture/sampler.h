@@ -3,6 +3,7 @@
 #define CAPTURE_SAMPLER_H
 
 #include "counters.h"
+#include "lender.h"
 #include "stacktop/base/clock.h"
 #include "targets.h"
 
@@ -27,6 +28,8 @@ struct capture {
 
     struct queue *queue;
     struct buffer batch;
+    struct loans *loans;
+    bool lending;     /* in this drain */
     bool urgent;      /* the batch should not wait until it is full */
     size_t backlog;   /* of the queue, as last seen */
     uint64_t horizon; /* of what has been sent */
@@ -36,6 +39,8 @@ struct capture {
 
     /* When each duty of the sampler thread is next due. */
     uint64_t started_at, tick_at, settle_at, scan_at, task_drain_at;
+    uint64_t drain_at; /* UINT64_MAX while the rings of samples wake the thread by themselves */
+    uint64_t records_at_settle;
     uint64_t task_delay, task_drained_at;
     uint64_t switches_counted_at;
 };
@@ -74,6 +79,8 @@ bool attach_wants(const struct capture *capture, enum layout_role role);
 
 /* sampler.c: the thread. */
 void *sampler_run(void *context);
+/* Drains by the clock, or when a ring asks. */
+void sampler_pace(struct capture *capture, bool by_clock);
 /* Sends a RECORD_SAMPLING with the current settings. */
 void sampler_announce(struct capture *capture);
 

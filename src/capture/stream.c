@@ -193,6 +193,20 @@ static bool admit(struct capture *capture, struct ring *ring, const struct recor
     }
 }
 
+static void add_sample(struct capture *capture, struct ring *ring, struct cursor bytes,
+                       const struct record *record)
+{
+    struct cursor stack = record->sample.stack;
+    size_t limit = record->pid <= 0 ? 0 : capture->backlog > SHORTEN_AT ? SHORT_STACK : SIZE_MAX;
+    bool lent = capture->lending && ring->role == ROLE_EVENT && limit && stack.left &&
+                ring_contains(ring, bytes);
+    if (lent)
+        loans_add(capture->loans, ring, bytes.left, stack);
+    capture->urgent |= lent;
+    wire_add_trimmed(&capture->batch, bytes, &record->sample, lent ? 0 : limit,
+                     lent ? WIRE_MISC_LENT : WIRE_MISC_SHORTENED);
+}
+
 static void visit(void *context, struct ring *ring, struct cursor bytes)
 {
     struct capture *capture = context;
@@ -210,10 +224,7 @@ static void visit(void *context, struct ring *ring, struct cursor bytes)
 
     size_t start = capture->batch.size;
     if (record.kind == RECORD_SAMPLE)
-        wire_add_trimmed(&capture->batch, bytes, &record.sample,
-                         record.pid <= 0                 ? 0
-                         : capture->backlog > SHORTEN_AT ? SHORT_STACK
-                                                         : SIZE_MAX);
+        add_sample(capture, ring, bytes, &record);
     else
         buffer_add(&capture->batch, bytes.at, bytes.left);
     memcpy(capture->batch.bytes + start + wire_id_offset(bytes), &layout_id, sizeof layout_id);
@@ -225,6 +236,8 @@ void stream_drain(struct capture *capture, uint64_t horizon)
 {
     struct counters *counters = &capture->counters;
     capture->backlog = queue_backlog(capture->queue);
+    bool keeps_up = loans_recall(capture->loans) == 0 && capture->backlog < BATCH_SIZE;
+    capture->lending = keeps_up && !capture->options->raw && counters_pace(counters);
     ring_merge(counters->rings.items, counters->rings.count, horizon, visit, capture);
     capture->horizon = MAX(capture->horizon, horizon);
 

@@ -96,7 +96,7 @@ void record_write(struct buffer *out, const struct record *record, uint64_t id)
 }
 
 void wire_add_trimmed(struct buffer *out, struct cursor bytes, const struct record_sample *sample,
-                      size_t stack_limit)
+                      size_t stack_limit, uint16_t mark)
 {
     if (sample->stack_from == sample->stack_to) {
         buffer_add(out, bytes.at, bytes.left);
@@ -114,7 +114,7 @@ void wire_add_trimmed(struct buffer *out, struct cursor bytes, const struct reco
     memcpy(&header, bytes.at, sizeof header);
     header.size = (uint16_t)(out->size - start);
     if (sample->stack.left > stack_limit)
-        header.misc |= WIRE_MISC_SHORTENED;
+        header.misc |= mark;
     memcpy(out->bytes + start, &header, sizeof header);
 }
 

@@ -9,7 +9,8 @@ enum {
      * so stacktop's own records travel inside it. */
     WIRE_FINISHED_ROUND = 68,
     WIRE_OWN_MAGIC = 0x31505453,   /* "STP1" */
-    WIRE_MISC_SHORTENED = 1 << 12, /* a bit that the kernel leaves unused in samples */
+    WIRE_MISC_SHORTENED = 1 << 12, /* bits that the kernel leaves unused in samples */
+    WIRE_MISC_LENT = 1 << 11,
     WIRE_MAX_SIZE = 65528,
 };
 
@@ -17,9 +18,10 @@ enum {
 #define WIRE_SAMPLE_TYPE \
     (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
-/* Copies a sample with at most `stack_limit` bytes of the part of its stack copy that is in use. */
+/* Copies a sample with at most `stack_limit` bytes of the part of its stack copy that is in use. If
+ * that is not all, `mark` says why: WIRE_MISC_SHORTENED or WIRE_MISC_LENT. */
 void wire_add_trimmed(struct buffer *out, struct cursor bytes, const struct record_sample *sample,
-                      size_t stack_limit);
+                      size_t stack_limit, uint16_t mark);
 
 /* Where a live record holds its id, and its time. */
 size_t wire_id_offset(struct cursor bytes);

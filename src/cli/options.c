@@ -170,7 +170,7 @@ bool options_complete(struct options *options, struct error *error)
     if (options->capture.rate || options->capture.period) /* what was asked for is kept */
         options->session.budget = 0;
     options->capture.waits = saving->measure != MEASURE_CPU;
-    options->capture.data_mappings = options->session.raw_path != NULL;
+    options->capture.raw = options->session.raw_path != NULL;
     options->ui.measure = saving->measure;
     options->ui.inlined = saving->inlined;
     options->ui.with_args = saving->with_args;

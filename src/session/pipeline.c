@@ -3,15 +3,15 @@
 #include <errno.h>
 #include <sys/eventfd.h>
 
-struct pipeline *pipeline_create(struct profile *profile, bool live)
+struct pipeline *pipeline_create(struct profile *profile, struct loans *loans)
 {
     struct pipeline *pipeline = NEW(struct pipeline);
-    pipeline->modules = modules_create(live);
+    pipeline->modules = modules_create(loans != NULL);
     pipeline->namer = namer_create(pipeline->modules, profile);
     pipeline->ingest = ingest_create(profile, pipeline->namer);
     pipeline->records = queue_create();
     pipeline->messages = queue_create();
-    pipeline->analysis = analysis_create(pipeline->modules, pipeline->messages, live);
+    pipeline->analysis = analysis_create(pipeline->modules, pipeline->messages, loans);
     pipeline->cancel_fd = eventfd(0, EFD_CLOEXEC);
     return pipeline;
 }

@@ -27,7 +27,8 @@ struct pipeline {
     int file_fd;
 };
 
-struct pipeline *pipeline_create(struct profile *profile, bool live);
+/* `loans` are those of a live capture, or NULL for a file. */
+struct pipeline *pipeline_create(struct profile *profile, struct loans *loans);
 /* Reads what a capture sends to `records`. `raw_path` may be NULL. */
 bool pipeline_run_live(struct pipeline *pipeline, const struct layouts *layouts,
                        const char *raw_path, bool with_args, struct error *error);

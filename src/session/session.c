@@ -79,7 +79,7 @@ static bool configure_live(struct session *session, struct error *error)
         capture_create(options->capture, session->command.pid, session->command.program, error);
     if (!session->capture)
         return false;
-    session->pipeline = pipeline_create(session->profile, true);
+    session->pipeline = pipeline_create(session->profile, capture_loans(session->capture));
     return capture_connect(session->capture, session->pipeline->records, error) &&
            pipeline_run_live(session->pipeline, capture_layouts(session->capture),
                              options->raw_path, options->saving->with_args, error);
@@ -93,7 +93,7 @@ static bool configure_file(struct session *session, struct error *error)
         return false;
     session->status.source = session->input.size ? SOURCE_FILE : SOURCE_STREAM;
     if (!session->input.importer)
-        session->pipeline = pipeline_create(session->profile, false);
+        session->pipeline = pipeline_create(session->profile, NULL);
     return true;
 }
 

@@ -90,13 +90,14 @@ static void continue_by_chain(struct walk *walk, struct cursor chain, uint64_t f
              !chain.failed && walk->mapping && is_outermost(walk) ? STOP_WHOLE : STOP_TOO_DEEP);
 }
 
-static void walk_copy(struct walk *walk, const struct record_sample *sample, struct cursor chain)
+static void walk_copy(struct walk *walk, const struct record *record, struct cursor chain)
 {
+    const struct record_sample *sample = &record->sample;
     struct call_stack *result = walk->result;
     uint64_t first_fp = walk->machine.registers[REG_FP];
     walk->stack =
         (struct stack_copy){walk->machine.registers[REG_SP], sample->stack.at, sample->stack.left};
-    walk_stack(walk);
+    walk_stack(walk, record->tid);
     if (result->stop == STOP_TOO_DEEP)
         continue_by_chain(walk, chain, first_fp);
     /* During an exec the registers are still the old program's. */
@@ -162,7 +163,7 @@ void unwind_sample(struct unwinder *unwinder, struct process *process, const str
     else if (has_registers && sample->abi == PERF_SAMPLE_REGS_ABI_32)
         walk_leaf(&walk, walk.machine.registers[REG_PC], STOP_32_BIT);
     else if (has_registers)
-        walk_copy(&walk, sample, chain);
+        walk_copy(&walk, record, chain);
     else if (chain.left)
         walk_chain(&walk, chain);
     else if (!sample->in_kernel)
@@ -181,7 +182,7 @@ void unwind_sleeper(struct unwinder *unwinder, struct process *process, const st
     machine_set(&walk.machine, REG_SP, own->thread.sp);
     walk.stack = (struct stack_copy){own->thread.sp, own->stack.at, own->stack.left};
     if (own->thread.ip)
-        walk_stack(&walk);
+        walk_stack(&walk, record->tid);
     if (process->space && !own->stack.left)
         stack->stop = STOP_NO_STACK;
 }

@@ -159,11 +159,27 @@ bool walk_enter(struct walk *walk)
     return true;
 }
 
-void walk_stack(struct walk *walk)
+/* Each step waits for a word that another CPU wrote. Most outer frames are where they were in the
+ * thread's last sample, so their words can all be on the way at once. */
+static void prefetch(const struct stack_copy *stack, const struct trail *trail)
 {
+    enum { LINE = 64, INNER_FRAMES = 8 * LINE };
+    for (size_t at = 0; at < MIN(stack->size, INNER_FRAMES); at += LINE)
+        __builtin_prefetch(stack->bytes + at);
+    for (size_t i = 0; i < MIN(trail->count, TRAIL_LENGTH); i++)
+        if (trail->slots[i] - stack->base < stack->size)
+            __builtin_prefetch(stack->bytes + (trail->slots[i] - stack->base));
+}
+
+void walk_stack(struct walk *walk, int32_t tid)
+{
+    struct trail *trail = &walk->unwinder->trails[(uint32_t)tid % TRAILS];
+    prefetch(&walk->stack, trail);
+    trail->count = 0;
     /* Every frame but an interrupted one takes a word, unless signal frames form a loop. */
     size_t limit = walk->result->frames.count + walk->stack.size / 8 + 2;
     while (walk_enter(walk) && step(walk)) {
+        trail->slots[trail->count++ % TRAIL_LENGTH] = walk->machine.registers[REG_SP] - 8;
         if (walk->machine.exact)
             walk->switched = walk->machine.registers[REG_SP] - walk->stack.base > walk->stack.size;
         if (walk->result->frames.count >= limit) {

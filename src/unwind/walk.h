@@ -5,9 +5,17 @@
 #include "rules.h"
 #include "stacktop/unwind.h"
 
+/* Where a thread's last walk found return addresses. */
+enum { TRAILS = 16, TRAIL_LENGTH = 128 };
+struct trail {
+    uint64_t slots[TRAIL_LENGTH];
+    size_t count;
+};
+
 struct unwinder {
     struct modules *modules;
     struct rules rules;
+    struct trail trails[TRAILS];
 };
 
 struct walk {
@@ -33,7 +41,7 @@ bool walk_locate(struct walk *walk);
 /* Locates the frame and adds it to the result, or ends the walk. */
 bool walk_enter(struct walk *walk);
 /* Adds frames until the walk ends. */
-void walk_stack(struct walk *walk);
+void walk_stack(struct walk *walk, int32_t tid);
 /* Ends the walk, for want of the stack at `address`, and returns false. */
 bool walk_miss(struct walk *walk, uint64_t address);
 

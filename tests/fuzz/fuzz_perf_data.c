@@ -52,7 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct modules *modules = modules_create(false);
     struct namer *namer = namer_create(modules, profile);
     struct run run = {queue_create(), .ingest = ingest_create(profile, namer)};
-    run.analysis = analysis_create(modules, run.messages, false);
+    run.analysis = analysis_create(modules, run.messages, NULL);
 
     struct error error;
     perfdata_read(fd, -1, visit, &run, &error);

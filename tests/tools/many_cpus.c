@@ -69,11 +69,13 @@ int main(int argc, char **argv)
     struct modules *modules = modules_create(false);
     bench.capture =
         argc == 4 ? fake_capture_create(&options, (uint32_t)strtoul(argv[2], NULL, 10)) : NULL;
+    if (!bench.capture)
+        return 1;
     bench.messages = queue_create();
-    bench.analysis = analysis_create(modules, bench.messages, true);
+    bench.analysis = analysis_create(modules, bench.messages, bench.capture->loans);
     bench.namer = namer_create(modules, profile);
     bench.ingest = ingest_create(profile, bench.namer);
-    AUTO_CLOSE int fd = bench.capture ? open(argv[1], O_RDONLY) : -1;
+    AUTO_CLOSE int fd = open(argv[1], O_RDONLY);
     struct error error;
     if (fd < 0 || lseek(fd, PERFDATA_MAGIC_SIZE, SEEK_SET) < 0 ||
         !perfdata_read(fd, -1, load, &bench, &error) || !bench.samples.count)
@@ -82,6 +84,7 @@ int main(int argc, char **argv)
     const struct plan *plan = &bench.capture->plan;
     uint64_t period = SECOND / plan->rate, ticks = strtoul(argv[3], NULL, 10) * plan->rate,
              cost = 0;
+    uint64_t ticks_per_drain = MAX(counters_pace(&bench.capture->counters) / period, 1);
     AUTO_BUFFER struct buffer bytes = {0}, batch = {0};
     for (uint64_t tick = 1; tick <= ticks; tick++) {
         ARRAY_EACH (ring, &bench.capture->counters.rings) {
@@ -93,7 +96,7 @@ int main(int argc, char **argv)
             fake_sample(&bytes, &plan->layouts.all.items[0], &record);
             fake_ring_write(*ring, &bytes);
         }
-        if (tick % (plan->ring_size / 4 / CAPTURE_MAX_STACK) && tick < ticks) /* the watermark */
+        if (tick % ticks_per_drain && tick < ticks)
             continue;
         uint64_t start = clock_read(CLOCK_PROCESS_CPUTIME_ID);
         consume(&bench, (tick + 1) * period, &batch);

@@ -33,12 +33,15 @@ struct capture *fake_capture_create(const struct capture_options *options, uint3
     struct capture *capture = NEW(struct capture);
     struct error error;
     capture->queue = queue_create();
+    capture->loans = loans_create();
     capture->options = options;
     capture->targets = (struct targets){options, .cpu_wide = true, .user = -1, .cgroup_fd = -1};
     if (!plan_init(&capture->plan, options, cpus, &error)) {
         fake_capture_destroy(capture);
         return NULL;
     }
+    capture->counters = (struct counters){&capture->plan, .rate = capture->plan.rate,
+                                          .ring_size[ROLE_EVENT] = capture->plan.ring_size};
     for (uint32_t cpu = 0; cpu < cpus; cpu++)
         ARRAY_PUSH(&capture->counters.rings, fake_ring_create(capture->plan.ring_size, cpu));
     return capture;
@@ -51,6 +54,7 @@ void fake_capture_destroy(struct capture *capture)
     free(capture->counters.rings.items);
     targets_deinit(&capture->targets);
     plan_deinit(&capture->plan);
+    loans_destroy(capture->loans);
     queue_destroy(capture->queue);
     buffer_deinit(&capture->batch);
     free(capture);

@@ -76,7 +76,7 @@ TEST(large_machines_lower_the_rate_and_keep_the_stack_copy)
 TEST(pressure_shortens_stacks_then_drops_samples_and_counts_each)
 {
     enum { SAMPLES = 12000, STACK = 40000 };
-    const struct capture_options options = {0};
+    const struct capture_options options = {.raw = true}; /* so that no stack is lent */
     struct capture *capture = create(&options, 1);
     fake_capture_add_process(capture, 7);
     AUTO_FREE uint8_t *stack = mem_alloc(STACK, 1);
@@ -133,6 +133,86 @@ TEST(a_full_queue_drops_mappings_and_has_them_read_again)
         assert_int_equal(passed, mebibytes < 64);
         assert_int_equal(family->described, passed);
     }
+    fake_capture_destroy(capture);
+}
+
+/* The receiving side, one step at a time. Each stack is filled with the low byte of its time. */
+struct borrower {
+    struct buffer batch;
+    struct cursor rest, stack;
+    struct record record;
+    bool reading;
+    uint64_t taken, lent, read_again;
+};
+
+static bool begin_reading(struct borrower *borrower, struct capture *capture)
+{
+    while (!borrower->reading) {
+        if (!borrower->rest.left) {
+            if (!queue_receive(capture->queue, &borrower->batch, false))
+                return false;
+            borrower->rest = cursor_of(borrower->batch.bytes, borrower->batch.size);
+        }
+        assert_true(
+            record_parse(&capture->plan.layouts, record_next(&borrower->rest), &borrower->record));
+        borrower->reading = borrower->record.kind == RECORD_SAMPLE;
+    }
+    const struct record_sample *sample = &borrower->record.sample;
+    borrower->stack = sample->lent ? loans_borrow(capture->loans) : sample->stack;
+    return true;
+}
+
+static void end_reading(struct borrower *borrower, struct capture *capture)
+{
+    const struct record *record = &borrower->record;
+    bool right = borrower->stack.left == 8 + record->time % 500 * 8;
+    for (size_t i = 0; i < borrower->stack.left; i++)
+        right &= borrower->stack.at[i] == (uint8_t)record->time;
+    borrower->reading = record->sample.lent && !loans_return(capture->loans);
+    borrower->stack = (struct cursor){0};
+    borrower->read_again += borrower->reading;
+    if (borrower->reading)
+        return;
+    assert_true(right && !record->sample.shortened);
+    assert_int_equal(record->time, ++borrower->taken);
+    borrower->lent += record->sample.lent;
+}
+
+TEST(lent_stacks_arrive_right_and_a_stalled_borrower_costs_no_sample)
+{
+    enum { CPUS = 2, LONGEST_WAIT = 24 };
+    const struct capture_options options = {0};
+    struct capture *capture = create(&options, CPUS);
+    fake_capture_add_process(capture, 7);
+    struct borrower borrower = {0};
+    AUTO_BUFFER struct buffer bytes = {0};
+    uint64_t seed = 5, time = 0;
+    for (int round = 0; round < 400; round++) {
+        for (uint32_t count = random_below(&seed, LONGEST_WAIT + 1); count; count--) {
+            uint8_t stack[4000];
+            memset(stack, (uint8_t)++time, sizeof stack);
+            struct record record = {.time = time, .pid = 7, .tid = 7};
+            record.sample.stack = cursor_of(stack, 8 + time % 500 * 8);
+            fake_sample(&bytes, &capture->plan.layouts.all.items[0], &record);
+            assert_true(fake_ring_write(capture->counters.rings.items[round / 20 % CPUS], &bytes));
+        }
+        stream_drain(capture, time);
+        bool stalled = round % 40 >= 30;
+        for (uint32_t steps = stalled ? 0 : random_below(&seed, 200); steps; steps--) {
+            if (borrower.stack.left)
+                end_reading(&borrower, capture);
+            else
+                begin_reading(&borrower, capture);
+        }
+        if (round % 40 == 29 && !borrower.stack.left)
+            begin_reading(&borrower, capture);
+    }
+    stream_flush(capture, false);
+    while (borrower.stack.left || begin_reading(&borrower, capture))
+        end_reading(&borrower, capture);
+    assert_int_equal(borrower.taken, time);
+    assert_true(borrower.lent > time / 4 && borrower.lent < time && borrower.read_again);
+    buffer_deinit(&borrower.batch);
     fake_capture_destroy(capture);
 }
 
@@ -223,6 +303,7 @@ int main(void)
         cmocka_unit_test(large_machines_lower_the_rate_and_keep_the_stack_copy),
         cmocka_unit_test(pressure_shortens_stacks_then_drops_samples_and_counts_each),
         cmocka_unit_test(a_full_queue_drops_mappings_and_has_them_read_again),
+        cmocka_unit_test(lent_stacks_arrive_right_and_a_stalled_borrower_costs_no_sample),
         cmocka_unit_test(a_thread_with_two_sources_counts_once),
         cmocka_unit_test(hybrid_cpus_get_an_event_for_each_type_of_core),
     };
