@@ -316,6 +316,25 @@ def test_stream_on_standard_input(terminal, tmp_path):
     assert pane.press("q").status() == 0
 
 
+def test_lanes_follow_a_long_stream(terminal, tmp_path):
+    recording = Recording()
+    os.mkfifo(tmp_path / "pipe")
+    pane = terminal("-c", 'exec "$0" -i - --window 3600 --interval 0.1 <pipe', STACKTOP,
+                    program="sh")
+    with open(tmp_path / "pipe", "wb", buffering=0) as pipe:
+        sent = 0
+        for tid, seconds in ((100, range(1, 1000)), (101, range(1000, 1010))):
+            thread = recording.thread("app", 100, "app", tid)
+            for second in seconds:
+                recording.sample(thread, second * 1000 * MS, ("main",))
+            recording.end_block()
+            sent += pipe.write(recording.data[sent:])
+            if tid == 100:
+                pane.wait("STREAM", "main")
+                pane.press("5", "m")
+            pane.wait("THREAD", f"app {tid}")
+
+
 def test_random_keys_do_no_harm(shop):
     keys = [*"12345678ca!?mI<>Tjjjkhl+-*gGnNxXKiHRwW[]boEuurzs", "Enter", "Enter", "BSpace", "Tab"]
     dice = random.Random(4)

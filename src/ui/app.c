@@ -42,7 +42,7 @@ struct words app_key(const struct app *app, enum action action)
     return words;
 }
 
-void app_rebuild(struct app *app)
+static void update_queries(struct app *app)
 {
     window_apply(app);
     query_update(app->query, &app->selection);
@@ -53,8 +53,19 @@ void app_rebuild(struct app *app)
         query_update(app->baseline, &before);
     }
     tracker_begin(app->tracker, app->query);
+}
+
+static void build_rows(struct app *app)
+{
+    app->scan.until = 0;
     app->pane->view->build(app, app->pane);
     list_settle(app, app->pane);
+}
+
+void app_rebuild(struct app *app)
+{
+    update_queries(app);
+    build_rows(app);
 }
 
 void app_draw(struct app *app)
@@ -116,7 +127,7 @@ static bool take_keys(struct app *app)
     return any;
 }
 
-static void advance(struct app *app)
+static void advance(struct app *app, bool urgent)
 {
     if (!app->frozen)
         app->now = app->profile->now;
@@ -125,7 +136,9 @@ static void advance(struct app *app)
         app_say(app, ROLE_GOOD, "%s", message);
     if (clock_now() >= app->message_until)
         *app->message = '\0';
-    app_rebuild(app);
+    update_queries(app);
+    if (urgent || !window_scan_holds(app))
+        build_rows(app);
 }
 
 /* False once the terminal has gone or a signal asks to quit. */
@@ -154,7 +167,7 @@ static void run_loop(struct app *app)
         uint64_t start = clock_now();
         bool refresh_now = urgent || start >= due;
         if (refresh_now)
-            advance(app);
+            advance(app, urgent);
         if (take_keys(app) || refresh_now)
             app_draw(app);
         /* What a first key could ask of a large file is done while the user reads. */

@@ -145,6 +145,10 @@ struct app {
     uint64_t window; /* 0 for everything */
     uint64_t anchor; /* the window's end; 0 to follow `now` */
     bool frozen;
+    struct {
+        uint64_t until; /* the window's end up to which the rows on show are good enough */
+        uint32_t epoch; /* the profile's */
+    } scan;
     struct query *baseline; /* the marked one, or that of --diff, or NULL */
     uint64_t baseline_from, baseline_to;
 
@@ -186,6 +190,11 @@ action_handler window_freeze, window_resize, window_move, window_mark_baseline;
 /* Sets the selection's times. */
 void window_apply(struct app *app);
 void window_center(struct app *app, uint64_t time);
+/* For a view whose rows cost a scan of the whole window. They then last until the window has
+ * changed by as much as their numbers can show, so that an hour's window costs no more than ten
+ * minutes'. */
+void window_note_scan(struct app *app);
+bool window_scan_holds(const struct app *app);
 void window_drop_baseline(struct app *app);
 struct words window_describe(const struct app *app);
 

@@ -69,6 +69,7 @@ static void build(struct app *app, struct pane *pane)
     }
     if (!edges.count)
         page_add(pane, ROLE_DIM, "  There are no last-branch records in this window.");
+    window_note_scan(app);
     free(edges.list.items);
     map_deinit(&edges.positions);
 }

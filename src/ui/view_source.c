@@ -19,27 +19,30 @@ static uint32_t physical_function(const struct profile *profile, uint32_t functi
     return function;
 }
 
-/* For each stack, its innermost frame in the function, or 0. */
-static uint32_t *frames_in(const struct profile *profile, uint32_t function)
+/* A stack's innermost frame in the function, or 0. `known` has that plus one for each stack that
+ * has been passed, so the cost is that of the window's stacks and not of the whole run's. */
+static uint32_t frame_in(const struct profile *profile, uint32_t function, uint32_t stack,
+                         uint32_t *known)
 {
-    uint32_t *frames = mem_alloc(profile->stacks.count, sizeof *frames);
-    for (size_t id = 1; id < profile->stacks.count; id++) {
-        const struct profile_stack *stack = &profile->stacks.items[id];
-        bool inside = profile->frames.items[stack->frame].function == function;
-        frames[id] = inside ? stack->frame : frames[stack->parent];
-    }
-    return frames;
+    const struct profile_stack *stacks = profile->stacks.items;
+    uint32_t top = stack;
+    while (top && !known[top] && profile->frames.items[stacks[top].frame].function != function)
+        top = stacks[top].parent;
+    uint32_t frame = known[top] ? known[top] - 1 : top ? stacks[top].frame : 0;
+    for (; stack != top; stack = stacks[stack].parent)
+        known[stack] = frame + 1;
+    return frame;
 }
 
 static struct group_total *weigh_frames(const struct app *app, uint32_t function)
 {
     const struct profile *profile = app->profile;
-    AUTO_FREE uint32_t *frames = frames_in(profile, function);
+    AUTO_FREE uint32_t *known = mem_alloc(profile->stacks.count, sizeof *known);
     struct group_total *weights = mem_alloc(profile->frames.count, sizeof *weights);
     size_t end = profile_seek(profile, app->selection.to);
     for (size_t i = profile_seek(profile, app->selection.from); i < end; i++) {
         const struct sample *sample = profile_sample(profile, i);
-        uint32_t frame = frames[sample->stack];
+        uint32_t frame = frame_in(profile, function, sample->stack, known);
         if (!frame || !query_leaf_at(app->query, i))
             continue;
         weights[frame].total += sample->weight;
@@ -138,6 +141,7 @@ static void build(struct app *app, struct pane *pane)
     if (listing->problem)
         page_wrap(pane, ROLE_WARNING, "  ", listing->problem);
     add_listing(app, pane, listing, function);
+    window_note_scan(app);
 }
 
 static const char *const modes[] = {" TOTAL  SELF  LINE  SOURCE",

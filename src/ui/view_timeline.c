@@ -219,6 +219,8 @@ static void build(struct app *app, struct pane *pane)
     (pane->mode == MODE_FUNCTIONS ? build_functions
      : pane->mode == MODE_THREADS ? build_threads
                                   : build_cpus)(app, pane);
+    if (pane->mode != MODE_FUNCTIONS)
+        window_note_scan(app);
 }
 
 static void draw_heading(const struct app *app, const struct pane *pane)

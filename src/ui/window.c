@@ -38,6 +38,19 @@ void window_apply(struct app *app)
     selection->to = to;
 }
 
+void window_note_scan(struct app *app)
+{
+    enum { PARTS = 500 };
+    uint64_t to = app->selection.to, from = MAX(app->selection.from, start_of(app));
+    app->scan.until = to + (to - MIN(from, to)) / PARTS;
+    app->scan.epoch = app->profile->epoch;
+}
+
+bool window_scan_holds(const struct app *app)
+{
+    return app->selection.to < app->scan.until && app->scan.epoch == app->profile->epoch;
+}
+
 struct words window_describe(const struct app *app)
 {
     struct words words = {"all"};
