@@ -23,7 +23,7 @@ bench: ## measure stacktop beside perf
 	$(Q)$(MAKE) $(JOBS) test-programs
 	$(Q)$(WITH_PERF) env STACKTOP_BUILD=$(BUILD) $(PYTHON) -B tests/bench/run.py $(ARGS)
 
-test-fresh: ## as root: make run and make test on a clone of HEAD, in a bare Debian 12
+test-fresh: ## make run and make test on a clone of HEAD, in a bare Debian 12; needs root
 	$(Q)$(PACKAGES) install fresh
 	$(Q)sh tests/fresh.sh $(BUILD)/fresh TESTS='$(TESTS)'
 
