@@ -24,7 +24,7 @@ def compiled(folder, text):
 
 def stacks_of(program, *arguments):
     return Stacks.parse(run(STACKTOP, "--format", "folded", "--", program, *arguments,
-                            **capped(512 * MIB)).stdout)
+                            **capped(512 * MIB, seconds=30)).stdout)
 
 
 def listing_of(program, function):
@@ -121,10 +121,11 @@ def test_unwind_entries(build):
     need_x86()
     stacks = stacks_of(build("long_entries.c"))
     usual = {function: stacks.having(function).user().most_common(1)[0][0]
-             for function in ("long_entry", "deep_states", "too_long", "too_deep")}
+             for function in ("long_entry", "deep_states", "too_long", "too_deep", "uncached")}
     assert usual["long_entry"][-2] == usual["deep_states"][-2] == "main"
     assert usual["too_long"][1:] == ("[incomplete: no unwind data]", "too_long")
     assert usual["too_deep"][1:] == ("[incomplete: bad unwind data]", "too_deep")
+    assert usual["uncached"][1:] == ("[incomplete: bad unwind data]", *["uncached"] * 4)
 
 
 def test_an_index_that_claims_four_billion_entries(build, tmp_path):

@@ -234,6 +234,7 @@ bool cfi_find(struct cfi *cfi, struct module *module, uint64_t offset, struct cf
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (!find_preceding(cfi, table_of(cfi, module, parts[i]), offset, entry))
             continue;
+        cfi->bytes_found += cfi->fde.size;
         if (offset - entry->start < entry->size)
             return true;
         gap_start = MAX(gap_start, entry->start + entry->size);

@@ -19,6 +19,7 @@ struct cfi_entry {
 struct cfi {
     ARRAY(struct cfi_table *) tables; /* for each module, its .eh_frame and its .debug_frame */
     struct buffer cie, fde;
+    uint64_t bytes_found; /* in all the entries that cfi_find() has come upon */
 };
 
 void cfi_deinit(struct cfi *cfi);

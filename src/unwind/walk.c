@@ -1,7 +1,7 @@
 /* Steps up a copied stack, one frame at a time. */
 #include "walk.h"
 
-enum { LARGEST_STACK = 1 << 30 };
+enum { LARGEST_STACK = 1 << 30, MAX_ENTRY_BYTES = 1 << 20 };
 
 bool walk_locate(struct walk *walk)
 {
@@ -178,11 +178,14 @@ void walk_stack(struct walk *walk, int32_t tid)
     trail->count = 0;
     /* Every frame but an interrupted one takes a word, unless signal frames form a loop. */
     size_t limit = walk->result->frames.count + walk->stack.size / 8 + 2;
+    /* Thousands of frames with huge entries would hold up one sample for a minute. */
+    const struct cfi *cfi = &walk->unwinder->rules.cfi;
+    uint64_t byte_limit = cfi->bytes_found + MAX_ENTRY_BYTES;
     while (walk_enter(walk) && step(walk)) {
         trail->slots[trail->count++ % TRAIL_LENGTH] = walk->machine.registers[REG_SP] - 8;
         if (walk->machine.exact)
             walk->switched = walk->machine.registers[REG_SP] - walk->stack.base > walk->stack.size;
-        if (walk->result->frames.count >= limit) {
+        if (walk->result->frames.count >= limit || cfi->bytes_found > byte_limit) {
             walk_end(walk, STOP_BAD_UNWIND_DATA);
             return;
         }

@@ -16,9 +16,18 @@ FUNCTION(too_long, 65536, SIXTEEN_NOPS);
 FUNCTION(deep_states, 32, ".cfi_remember_state");
 FUNCTION(too_deep, 33, ".cfi_remember_state");
 
+/* Calls itself, then loops. The mask in its frame's expression keeps that out of the rule cache. */
+void uncached(long depth, long rounds);
+__asm__(".text\n.globl uncached\n.type uncached, @function\nuncached:\n.cfi_startproc\n"
+        ".rept 20000\n" SIXTEEN_NOPS "\n.endr\n"
+        ".cfi_escape 0x0f, 7, 0x77, 0, 0x09, 0xf8, 0x1a, 0x23, 8\n"
+        "dec %rdi\njz 1f\ncall uncached\nret\n1: dec %rsi\njnz 1b\nret\n.cfi_endproc\n"
+        ".size uncached, . - uncached\n");
+
 int main(void)
 {
     enum { ROUNDS = 200000000 };
+    uncached(4000, ROUNDS / 2);
     long_entry(ROUNDS);
     too_long(ROUNDS);
     deep_states(ROUNDS);
