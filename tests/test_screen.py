@@ -79,6 +79,13 @@ def test_the_smallest_row_can_have_the_highest_peak(terminal, tmp_path, view):
     pane.press(view, ">").wait(r"↓PEAK.*\n +0\.2 .* 20 .*spike")
 
 
+def test_a_name_that_is_cut_says_so(terminal, tmp_path):
+    pane = terminal("-i", saved(steady({("main", "long" * 20): 100}), tmp_path / "long"))
+    pane.wait("FILE")
+    pane.press("2").wait("↓SELF", r"(long)+\w*… +app$")
+    pane.press("5").wait("THE WINDOW", r"(long)+\w*… [▁-█]")
+
+
 def test_callers_and_callees(shop):
     shop.press("2", "Down", "c").wait(r"39\.8 .*copy is called by\n +20\.0 .*render",
                                       r"19\.8 .*save", "copy calls nothing")

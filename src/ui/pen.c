@@ -72,14 +72,20 @@ void pen_fill(struct pen *pen, enum role role, int column)
     pen->column += count;
 }
 
-void pen_right(struct pen *pen, enum role role, const char *text)
+void pen_right_within(struct pen *pen, enum role role, int width, const char *text)
 {
     struct pen right = *pen;
-    right.column = pen->end - words_width(text) - 1;
+    right.column = pen->end - MIN(words_width(text), width) - 1;
     if (right.column < pen->column)
         return;
     pen->end = right.column;
-    pen_printf(&right, role, " %s", text);
+    pen_text(&right, role, " ");
+    pen_name(&right, role, text);
+}
+
+void pen_right(struct pen *pen, enum role role, const char *text)
+{
+    pen_right_within(pen, role, words_width(text), text);
 }
 
 const char *pen_bar(double fraction)

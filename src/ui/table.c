@@ -229,13 +229,13 @@ static bool names_burst(const struct app *app, const struct pane *pane, size_t i
 
 static void draw_module(struct app *app, struct pen *pen, const struct row *row)
 {
+    enum { WIDEST = 23 };
     struct subject subject = app->pane->view->subject(app, row);
-    char text[24];
     if (!subject.function || !subject.module)
         return;
-    snprintf(text, sizeof text, "%s",
-             profile_text(subject.profile, subject.profile->modules.items[subject.module].name));
-    pen_right(pen, ROLE_DIM, text);
+    pen_right_within(
+        pen, ROLE_DIM, WIDEST,
+        profile_text(subject.profile, subject.profile->modules.items[subject.module].name));
 }
 
 static void draw_row(struct app *app, const struct pane *pane, size_t index, uint32_t outdent)

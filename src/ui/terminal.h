@@ -46,6 +46,8 @@ PRINTF_LIKE(3, 4) void pen_printf(struct pen *pen, enum role role, const char *f
 void pen_fill(struct pen *pen, enum role role, int column);
 /* Writes at the line's right end, and keeps later text clear of it. */
 void pen_right(struct pen *pen, enum role role, const char *text);
+/* The same, cut to `width` as by pen_name(). */
+void pen_right_within(struct pen *pen, enum role role, int width, const char *text);
 /* A bar of a fraction's height: blank for none, and visible for any more. */
 const char *pen_bar(double fraction);
 

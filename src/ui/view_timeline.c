@@ -253,7 +253,7 @@ static void draw_lane(struct app *app, const struct pane *pane, size_t index)
                words_value(query_unit(app->query), query_value(app->query, row->total)).text);
     if (row->kind == ROW_BURST)
         pen_right(&pen, ROLE_BURST, "burst");
-    pen_text(&pen, search_matches(app, row->name) ? ROLE_MATCH : ROLE_TEXT, row->name);
+    pen_name(&pen, search_matches(app, row->name) ? ROLE_MATCH : ROLE_TEXT, row->name);
     if (row->kind == ROW_TASK)
         pen_printf(&pen, ROLE_DIM, " %u", row->item);
     pen_fill(&pen, ROLE_TEXT, pen.end);
