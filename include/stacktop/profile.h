@@ -152,10 +152,11 @@ struct profile_meta {
     uint32_t cpu_count;             /* CPUs that the target can use */
     uint64_t start;                 /* when sampling first started */
     uint64_t start_realtime;        /* the same moment since 1970; 0 if unknown */
-    bool timeless;         /* from folded stacks: there are weights, but no times or durations */
-    bool kernel_hidden;    /* there was no right to kernel samples */
-    bool folded;           /* cold stacks were folded into their callers, under "[folded]" */
-    uint64_t coarse_until; /* older samples were merged and no longer have their exact times */
+    bool timeless;           /* from folded stacks: there are weights, but no times or durations */
+    bool kernel_hidden;      /* there was no right to kernel samples */
+    bool folded;             /* cold stacks were folded into their callers, under "[folded]" */
+    uint64_t coarse_until;   /* older samples were merged and no longer have their exact times */
+    uint64_t start_up_until; /* a launched command counts as starting up until then; else 0 */
     struct profile_clocks clocks_at_start, clocks_at_stop;
 };
 

@@ -47,6 +47,7 @@ static const struct field run[] = {
     RUN(U32, health.full_rate),
     RUN(U32, health.stack_size),
     RUN(U64, health.ring_bytes),
+    RUN(TIME, meta.start_up_until),
 };
 
 #define EVENT(type, member) \

@@ -79,7 +79,7 @@ void series_add(struct series *series, uint64_t slot, uint64_t weight, struct ev
 struct peak series_peak(const struct series *series, const struct query *query)
 {
     const struct selection *selection = query_selection(query);
-    uint64_t exact_from = MAX(selection->from, query_profile(query)->meta.coarse_until);
+    uint64_t exact_from = MAX(selection->from, evidence_from(query_profile(query)));
     uint64_t duration = query_summary(query)->duration;
     double spans =
         (double)profile_sampled_time(query_profile(query), exact_from, selection->to, false) /

@@ -38,10 +38,15 @@ bool noise_is_exceeded(double count, double expected, double spans);
 /* Both are weights per span. */
 bool weight_is_burst(double peak, double mean);
 
+/* Merged samples have lost their times, and that a program is busy as it starts is no news. */
+static inline uint64_t evidence_from(const struct profile *profile)
+{
+    return MAX(profile->meta.coarse_until, profile->meta.start_up_until);
+}
+
 static inline bool sample_is_evidence(const struct profile *profile, const struct sample *sample)
 {
-    return sample->state == STATE_RUNNING && sample->count &&
-           sample->time > profile->meta.coarse_until;
+    return sample->state == STATE_RUNNING && sample->count && sample->time > evidence_from(profile);
 }
 
 #endif

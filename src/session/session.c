@@ -173,6 +173,8 @@ static bool start_live(struct session *session, struct error *error)
         session->status.exit_status = session->command.status;
         session->status.ended = true;
     }
+    if (first && session->options->command)
+        session->profile->meta.start_up_until = session->profile->meta.start + SECOND;
     if (first && session->options->duration)
         session_set_timer(session, session->stop_at =
                                        session->profile->meta.start + session->options->duration);

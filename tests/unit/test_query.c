@@ -470,6 +470,29 @@ TEST(a_stall_is_a_burst_but_unsampled_time_is_not)
     profile_destroy(world.profile);
 }
 
+TEST(start_up_is_no_burst_and_hides_no_later_one)
+{
+    struct world world = world_create(1);
+    struct tracker *tracker = tracker_create();
+    world.profile->meta.start_up_until = SECOND;
+    for (int i = 0; i < 600; i++)
+        add_sample(&world, (struct sample){0, MILLISECOND, push(&world, 0, i < 300 ? 7 : 6),
+                                           world.threads[0], 1});
+    add_steady(&world, 9000);
+    for (int i = 0; i < 80; i++)
+        add_sample(&world,
+                   (struct sample){0, MILLISECOND, push(&world, 0, 6), world.threads[0], 1});
+    add_steady(&world, 1000);
+    struct query *query = query_all(world.profile, MEASURE_CPU);
+    struct burst bursts[4];
+    assert_int_equal(query_bursts(query, bursts, COUNT_OF(bursts)), 1);
+    assert_int_equal(peak_of(tracker, query, world.functions[6]).burst, 80 * MILLISECOND);
+    assert_true(peak_of(tracker, query, world.functions[7]).value == 0);
+    tracker_destroy(tracker);
+    query_destroy(query);
+    profile_destroy(world.profile);
+}
+
 TEST(a_layout_fits_its_room_and_no_row_exceeds_its_caller)
 {
     struct world world = world_create(3);
@@ -507,6 +530,7 @@ int main(void)
         cmocka_unit_test(rows_have_the_same_history_in_few_passes_and_in_many),
         cmocka_unit_test(a_steady_minute_has_no_peak_burst_or_change),
         cmocka_unit_test(a_stall_is_a_burst_but_unsampled_time_is_not),
+        cmocka_unit_test(start_up_is_no_burst_and_hides_no_later_one),
         cmocka_unit_test(a_layout_fits_its_room_and_no_row_exceeds_its_caller),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
