@@ -171,16 +171,19 @@ static void write_processes(const struct export_job *job, FILE *out)
     struct tally tally = {0};
     struct lines lines = {0};
     AUTO_FREE uint64_t *weights = mem_alloc(profile->processes.count, sizeof *weights);
-    query_tally(job->query, &tally);
-    TALLY_EACH (entry, &tally)
-        weights[profile->threads.items[entry->sample.thread].process] += entry->sample.weight;
+    size_t threads;
+    const struct usage *usage = query_usage(job->query, &threads);
+    for (size_t id = 0; id < threads; id++)
+        weights[profile->threads.items[id].process] += usage[id].selected;
     for (uint32_t id = 0; id < profile->processes.count; id++)
         if (weights[id] && profile->processes.items[id].pid > 0)
             ARRAY_PUSH(&lines.list, {(double)weights[id], id});
     keep_top(&lines, lines.list.count > 1 ? TOP_PROCESSES : 0);
-    if (lines.list.count)
+    if (lines.list.count) {
+        query_tally(job->query, &tally);
         fprintf(out, "\nTop processes\n %6s %8s  %-16s MOSTLY IN\n", words_heading(job->query),
                 "PID", "NAME");
+    }
     ARRAY_EACH (line, &lines.list) {
         const struct profile_process *process = &profile->processes.items[line->id];
         uint32_t function = hottest_function(job->query, &tally, line->id);
