@@ -354,6 +354,12 @@ static void add_steady(struct world *world, size_t milliseconds)
     }
 }
 
+static void add_stall(struct world *world, uint32_t stack, size_t milliseconds)
+{
+    while (milliseconds--)
+        add_sample(world, (struct sample){0, MILLISECOND, stack, world->threads[0], 1});
+}
+
 static struct peak peak_of(struct tracker *tracker, struct query *query, uint32_t function)
 {
     size_t count;
@@ -453,9 +459,7 @@ TEST(a_stall_is_a_burst_but_unsampled_time_is_not)
     struct tracker *tracker = tracker_create();
     add_steady(&world, 5000);
     add_sample(&world, (struct sample){0, 90 * MILLISECOND, push(&world, 0, 7), world.threads[0]});
-    for (int i = 0; i < 230; i++)
-        add_sample(&world, (struct sample){0, MILLISECOND, push(&world, push(&world, 0, 2), 6),
-                                           world.threads[0], 1});
+    add_stall(&world, push(&world, push(&world, 0, 2), 6), 230);
     add_steady(&world, 5000);
     struct query *query = query_all(world.profile, MEASURE_CPU);
     struct burst bursts[4];
@@ -475,13 +479,10 @@ TEST(start_up_is_no_burst_and_hides_no_later_one)
     struct world world = world_create(1);
     struct tracker *tracker = tracker_create();
     world.profile->meta.start_up_until = SECOND;
-    for (int i = 0; i < 600; i++)
-        add_sample(&world, (struct sample){0, MILLISECOND, push(&world, 0, i < 300 ? 7 : 6),
-                                           world.threads[0], 1});
+    add_stall(&world, push(&world, 0, 7), 300);
+    add_stall(&world, push(&world, 0, 6), 300);
     add_steady(&world, 9000);
-    for (int i = 0; i < 80; i++)
-        add_sample(&world,
-                   (struct sample){0, MILLISECOND, push(&world, 0, 6), world.threads[0], 1});
+    add_stall(&world, push(&world, 0, 6), 80);
     add_steady(&world, 1000);
     struct query *query = query_all(world.profile, MEASURE_CPU);
     struct burst bursts[4];
