@@ -52,6 +52,7 @@ void fake_capture_destroy(struct capture *capture)
     ARRAY_EACH (ring, &capture->counters.rings)
         fake_ring_destroy(*ring);
     free(capture->counters.rings.items);
+    map_deinit(&capture->counters.ids);
     targets_deinit(&capture->targets);
     plan_deinit(&capture->plan);
     loans_destroy(capture->loans);
