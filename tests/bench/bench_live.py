@@ -1,6 +1,7 @@
 """The live screen beside perf top: own CPU, memory and the time to the first rows."""
 import json
 import pathlib
+import re
 import statistics
 import tempfile
 
@@ -22,21 +23,34 @@ def cost(screen):
     return 100 * screen.cpu() / elapsed, screen.memory()
 
 
+def samples_in_perf_top(screen):
+    """Its title cuts the count down to whole thousands, so this takes the middle."""
+    title = re.search(r"Samples: (\d+)(K?)", screen.picture())
+    return 0 if not title else 1000 * int(title[1]) + 500 if title[2] else int(title[1])
+
+
 def beside_perf(name, stats_path):
     with running(name) as (pid, group):
         with Screen(STACKTOP, "-F", RATE, "--stats", stats_path, "-p", pid) as screen:
+            before = group.cpu()
             cpu, memory = cost(screen)
+            due = (group.cpu() - before) * RATE
             screen.quit()
         with perf_top(name, pid, group) as screen:
             flat_cpu, flat_memory = cost(screen)
         with perf_top(name, pid, group, "--call-graph", "dwarf") as screen:
+            before = group.cpu()
             dwarf_cpu, _ = cost(screen)
+            dwarf_due = (group.cpu() - before) * RATE
+        dwarf_share = 100 * samples_in_perf_top(screen) / dwarf_due
     stats = json.loads(stats_path.read_text())
     yield f"{name}: own CPU", cpu, "perf top", flat_cpu, "% of a core"
     yield f"{name}: peak memory", memory, "perf top", flat_memory, "MiB"
     yield f"{name}: whole stacks", 100 * stats["complete"] / stats["samples"], "", None, "%"
     yield f"{name}: samples lost", stats["lost"], "", None, ""
     yield f"{name}: own CPU", cpu, "perf top --call-graph dwarf", dwarf_cpu, "% of a core"
+    yield (f"{name}: samples shown, of those due for the target's CPU time",
+           100 * stats["samples"] / due, "perf top --call-graph dwarf", dwarf_share, "%")
 
 
 def first_rows():

@@ -13,6 +13,7 @@ import termios
 import time
 
 import harness
+from terminal import Terminal
 
 SECONDS = float(os.environ.get("BENCH_SECONDS", 20))
 RATE = 999
@@ -97,7 +98,7 @@ class Screen(Group):
         while (left := deadline - time.monotonic()) > 0:
             if select.select([self.master], [], [], left)[0]:
                 try:
-                    self.output = self.output[-200000:] + os.read(self.master, 65536)
+                    self.output = self.output + os.read(self.master, 65536)
                 except OSError:
                     break
                 if until and re.search(until, self.text()):
@@ -106,6 +107,17 @@ class Screen(Group):
 
     def text(self):
         return ESCAPES.sub(b" ", self.output).decode(errors="replace")
+
+    def picture(self):
+        """What a terminal would show, after all the output since the last key."""
+        with tempfile.TemporaryDirectory() as name:
+            folder = pathlib.Path(name)
+            (folder / "output").write_bytes(self.output + b"\x1b[24Hend of output")
+            terminal = Terminal(folder, "sh", "-c", 'stty raw -echo; cat "$0" -', folder / "output")
+            try:
+                return terminal.wait("end of output")
+            finally:
+                terminal.hang_up()
 
     def type(self, keys):
         self.output = b""
