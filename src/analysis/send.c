@@ -1,7 +1,12 @@
 /* Writing messages. A task is told of only once it has samples. */
 #include "state.h"
 
-enum { BATCH_SIZE = 256 << 10, LIVE_BACKLOG = 64 << 20, FILE_BACKLOG = 2 << 20 };
+enum {
+    BATCH_SIZE = 256 << 10,
+    LIVE_HELPING = 1 << 20,
+    LIVE_BACKLOG = 64 << 20,
+    FILE_BACKLOG = 2 << 20
+};
 
 struct thread_state *thread_state(struct thread *thread)
 {
@@ -45,8 +50,9 @@ void send_end(struct analysis *analysis, size_t start)
     buffer_pad(batch, 8);
     uint32_t size = (uint32_t)(batch->size - start - sizeof(struct message_header));
     memcpy(batch->bytes + start + offsetof(struct message_header, size), &size, sizeof size);
+    /* Taken in by larger helpings, samples need fewer rounds of naming. */
     if (batch->size >= BATCH_SIZE)
-        send_batch(analysis, true);
+        send_batch(analysis, !analysis->live || queue_backlog(analysis->out) >= LIVE_HELPING);
 }
 
 void send_message(struct analysis *analysis, enum message_kind kind, const void *body, size_t size)

@@ -28,6 +28,14 @@ static bool has_record(struct ring *ring, uint64_t horizon)
     return ring->next_time <= horizon;
 }
 
+/* Samples with a stack copy are all of a size, and far apart. Only their ends are read. */
+static void prefetch_ahead(const struct ring *ring, size_t record_size)
+{
+    enum { LINE = 64, LINES = 7 };
+    for (size_t line = 0; line < LINES && ring->tail + 2 * record_size <= ring->head; line++)
+        __builtin_prefetch(word_at(ring, 2 * record_size - 8 + line * LINE));
+}
+
 /* Restores a heap with the oldest record on top, below `at`. */
 static void sift_down(struct ring **heap, size_t count, size_t at)
 {
@@ -62,6 +70,7 @@ void ring_merge(struct ring **rings, size_t count, uint64_t horizon, ring_visito
     while (active) {
         struct ring *ring = rings[0];
         struct cursor record = peek(ring, &scratch);
+        prefetch_ahead(ring, record.left);
         visit(context, ring, record);
         ring->records++;
         ring->bytes += record.left;

@@ -32,10 +32,10 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b)
 
 char *build_id_text(const struct build_id *id)
 {
-    struct buffer text = {0};
-    for (size_t i = 0; i < id->size; i++)
-        buffer_printf(&text, "%02x", id->bytes[i]);
-    return buffer_text(&text);
+    char *text = mem_alloc(2 * (size_t)id->size + 1, 1);
+    for (size_t i = 0; i < 2 * (size_t)id->size; i++)
+        text[i] = "0123456789abcdef"[id->bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    return text;
 }
 
 static bool within_file(const struct elf_file *elf, uint64_t offset, uint64_t size)

@@ -203,7 +203,9 @@ static void *run_lane(void *context)
         pthread_mutex_lock(&lanes->lock);
         if (job) {
             LL_PREPEND(lanes->ended, job);
-            announce(lanes);
+            /* Names come in rounds of one quick job for each module. */
+            if (lane->kind != LANE_NAMES || !lane->queue)
+                announce(lanes);
         }
     }
     pthread_mutex_unlock(&lanes->lock);
