@@ -106,6 +106,7 @@ void capture_destroy(struct capture *capture)
     targets_deinit(&capture->targets);
     plan_deinit(&capture->plan);
     loans_destroy(capture->loans);
+    map_deinit(&capture->files);
     buffer_deinit(&capture->batch);
     cleanup_close(&capture->kick_fd);
     cleanup_close(&capture->hotplug_fd);

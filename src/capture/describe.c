@@ -101,7 +101,7 @@ void describe_family(struct capture *capture, struct family *family)
         mapped = mapped || add_mappings(capture, family->pid, *tid);
     }
     free(tids.items);
-    family->described = family->introduced = capture->urgent = true;
+    family->described = family->introduced = capture->has_new_file = true;
 }
 
 void describe_title(struct capture *capture, struct family *family)

@@ -178,8 +178,12 @@ static void schedule_task_drain(struct capture *capture, uint64_t now)
 static void work(struct capture *capture)
 {
     uint64_t now = clock_now();
-    stream_drain(capture, now - COMMIT_MARGIN);
-    sampler_pace(capture, capture->counters.deaf);
+    if (capture->counters.deaf && now < MIN(capture->drain_at, capture->tick_at)) {
+        stream_gather(capture, now - COMMIT_MARGIN);
+    } else {
+        stream_drain(capture, now - COMMIT_MARGIN);
+        sampler_pace(capture, capture->counters.deaf);
+    }
     if (now >= capture->task_drain_at) {
         capture->task_drain_at = UINT64_MAX;
         capture->task_drained_at = now;

@@ -29,8 +29,10 @@ struct capture {
     struct queue *queue;
     struct buffer batch;
     struct loans *loans;
-    bool lending;     /* in this drain */
-    bool urgent;      /* the batch should not wait until it is full */
+    bool lending; /* in this drain */
+    /* What the batch has that should not wait until it is full. */
+    bool has_loans, has_mappings, has_new_file;
+    struct map files; /* hashes of those that have been mapped */
     size_t backlog;   /* of the queue, as last seen */
     uint64_t horizon; /* of what has been sent */
     uint64_t dropped;
@@ -47,6 +49,8 @@ struct capture {
 
 /* stream.c: from the rings to the queue. */
 void stream_drain(struct capture *capture, uint64_t horizon);
+/* For between two drains by the clock: what it takes waits for the next, unless a file is new. */
+void stream_gather(struct capture *capture, uint64_t horizon);
 /* Adds a record of capture's making, timed at the horizon. */
 void stream_add(struct capture *capture, struct record record);
 PRINTF_LIKE(3, 4)

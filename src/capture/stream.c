@@ -11,6 +11,7 @@ enum {
     DROP_AT = 48 << 20,
     FULL_AT = 64 << 20,
     SHORT_STACK = 2048,
+    REMEMBERED_FILES = 512,
     LARGEST_TASK_RECORD = 4352,
 };
 
@@ -22,7 +23,7 @@ static void send_batch(struct capture *capture)
 {
     queue_send(capture->queue, &capture->batch, true);
     capture->backlog = queue_backlog(capture->queue);
-    capture->urgent = false;
+    capture->has_loans = capture->has_mappings = capture->has_new_file = false;
 }
 
 void stream_add(struct capture *capture, struct record record)
@@ -131,6 +132,21 @@ static bool admit_activity(struct capture *capture, const struct record *record,
     return true;
 }
 
+/* The receiver has to open a file while its process lives. */
+static void note_mapping(struct capture *capture, const struct mapping_origin *mapping)
+{
+    uint64_t key = map_pair(table_hash(mapping->path, strlen(mapping->path)),
+                            table_hash(mapping->build_id, mapping->build_id_size)) ^
+                   mapping->inode;
+    capture->has_mappings = true;
+    if (map_get(&capture->files, key))
+        return;
+    if (capture->files.count >= REMEMBERED_FILES)
+        map_clear(&capture->files);
+    map_put(&capture->files, key, 1);
+    capture->has_new_file = true;
+}
+
 /* Whether to pass on a fork, name, mapping or exit. */
 static bool admit_task_change(struct capture *capture, const struct record *record)
 {
@@ -159,7 +175,8 @@ static bool admit_task_change(struct capture *capture, const struct record *reco
         family->described = false;
     }
     family->introduced |= family->described;
-    capture->urgent |= family->described && record->kind == RECORD_MAPPING;
+    if (family->described && record->kind == RECORD_MAPPING)
+        note_mapping(capture, &record->mapping);
     return family->described;
 }
 
@@ -202,7 +219,7 @@ static void add_sample(struct capture *capture, struct ring *ring, struct cursor
                 ring_contains(ring, bytes);
     if (lent)
         loans_add(capture->loans, ring, bytes.left, stack);
-    capture->urgent |= lent;
+    capture->has_loans |= lent;
     wire_add_trimmed(&capture->batch, bytes, &record->sample, lent ? 0 : limit,
                      lent ? WIRE_MISC_LENT : WIRE_MISC_SHORTENED);
 }
@@ -232,12 +249,14 @@ static void visit(void *context, struct ring *ring, struct cursor bytes)
         send_batch(capture);
 }
 
-void stream_drain(struct capture *capture, uint64_t horizon)
+void stream_gather(struct capture *capture, uint64_t horizon)
 {
     struct counters *counters = &capture->counters;
     capture->backlog = queue_backlog(capture->queue);
-    bool keeps_up = loans_recall(capture->loans) == 0 && capture->backlog < BATCH_SIZE;
-    capture->lending = keeps_up && !capture->options->raw && counters_pace(counters);
+    if (!capture->has_loans) {
+        bool keeps_up = loans_recall(capture->loans) == 0 && capture->backlog < BATCH_SIZE;
+        capture->lending = keeps_up && !capture->options->raw && counters_pace(counters);
+    }
     ring_merge(counters->rings.items, counters->rings.count, horizon, visit, capture);
     capture->horizon = MAX(capture->horizon, horizon);
 
@@ -251,6 +270,13 @@ void stream_drain(struct capture *capture, uint64_t horizon)
         capture->tasks_lost = false;
         capture->scan_at = horizon;
     }
-    if (capture->urgent)
+    if (capture->has_new_file)
+        send_batch(capture);
+}
+
+void stream_drain(struct capture *capture, uint64_t horizon)
+{
+    stream_gather(capture, horizon);
+    if (capture->has_loans || capture->has_mappings)
         send_batch(capture);
 }

@@ -11,15 +11,9 @@ struct string_entry {
     UT_hash_handle hh; /* keyed by the text in profile.strings */
 };
 
-struct frame_entry {
-    uint64_t key[2];
-    uint32_t id;
-    UT_hash_handle hh;
-};
-
 struct profile_index {
     struct string_entry *strings;
-    struct frame_entry *frames;
+    struct map frames;
     struct map functions;
     struct map stacks;
     struct map pending_functions; /* module to the function of its frames that await names */

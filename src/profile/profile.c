@@ -2,6 +2,8 @@
 #include "index.h"
 #include "stacktop/base/text.h"
 
+#define INEXACT_KEY (UINT64_C(1) << 63)
+
 struct profile *profile_create(void)
 {
     struct profile *profile = NEW(struct profile);
@@ -20,7 +22,7 @@ struct profile *profile_create(void)
 static void index_destroy(struct profile_index *index)
 {
     TABLE_FREE(index->strings, free);
-    TABLE_FREE(index->frames, free);
+    map_deinit(&index->frames);
     map_deinit(&index->functions);
     map_deinit(&index->stacks);
     map_deinit(&index->pending_functions);
@@ -113,19 +115,23 @@ static uint32_t pending_function(struct profile *profile, uint32_t module)
 
 uint32_t profile_frame(struct profile *profile, uint32_t module, uint64_t offset, uint32_t tag)
 {
-    const uint64_t key[2] = {offset, map_pair(module, tag)};
-    struct frame_entry *entry;
-    HASH_FIND(hh, profile->index->frames, key, sizeof key, entry);
-    if (entry)
-        return entry->id;
-    entry = NEW(struct frame_entry);
-    memcpy(entry->key, key, sizeof key);
-    entry->id = (uint32_t)profile->frames.count;
-    HASH_ADD(hh, profile->index->frames, key, sizeof key, entry);
+    /* The three numbers mostly fit the key, and then the frame itself need not be looked at. */
+    enum { OFFSET_BITS = 32, TAG_BITS = 18, MODULE_BITS = 13 };
+    bool fits = !(offset >> OFFSET_BITS) && !(tag >> TAG_BITS) && !(module >> MODULE_BITS);
+    uint64_t key = fits ? map_pair(module << TAG_BITS | tag, (uint32_t)offset)
+                        : map_hash(map_hash(offset) + map_pair(module, tag)) | INEXACT_KEY;
+    for (uint32_t id; (id = (uint32_t)map_get(&profile->index->frames, key));
+         key = (key + 1) | INEXACT_KEY) {
+        const struct profile_frame *frame = &profile->frames.items[id];
+        if (fits || (frame->offset == offset && frame->module == module && frame->tag == tag))
+            return id;
+    }
+    uint32_t id = (uint32_t)profile->frames.count;
+    map_put(&profile->index->frames, key, id);
     uint32_t function = tag == FRAME_NO_ADDRESS ? 0 : pending_function(profile, module);
     ARRAY_PUSH(&profile->frames,
                {.offset = offset, .module = module, .tag = tag, .function = function});
-    return entry->id;
+    return id;
 }
 
 uint32_t profile_named_frame(struct profile *profile, uint32_t function)

@@ -190,10 +190,10 @@ static bool is_held(struct modules *modules, struct module_file *file)
     return file->elf.fd >= 0;
 }
 
-bool module_file_is_held(struct module_entry *entry)
+bool module_file_is_held(struct module_entry *entry, bool check)
 {
     pthread_mutex_lock(&entry->modules->files_lock);
-    bool held = is_held(entry->modules, entry->file);
+    bool held = check ? is_held(entry->modules, entry->file) : entry->file->elf.fd >= 0;
     pthread_mutex_unlock(&entry->modules->files_lock);
     return held;
 }

@@ -238,7 +238,8 @@ static struct module *open_file(struct modules *modules, const struct mapping_or
     AUTO_FREE char *key = mem_printf("mapping %s %x:%x %" PRIx64 " %s", id_text, origin->major,
                                      origin->minor, origin->inode, origin->path);
     struct module_entry *entry = recall(modules, key);
-    if (entry && module_file_is_held(entry))
+    /* A file that is written over keeps its inode, but not its build id. */
+    if (entry && module_file_is_held(entry, !id.size))
         return &entry->module;
     if (modules_are_full(modules) && !(entry && id.size))
         return missing_module(modules, &(struct mapping_origin){.path = "[other files]"},

@@ -93,8 +93,9 @@ void module_file_deinit(struct module_file *file);
 void module_file_register(struct modules *modules, struct module_file *file);
 /* `found` is the same build as the module's file, and serves if that is out of reach. */
 void module_file_offer(struct module_entry *entry, struct module_file *found);
-/* Whether the file is open, so that its inode number is still its own, and unchanged. */
-bool module_file_is_held(struct module_entry *entry);
+/* Whether the file is open, so that its inode number is still its own. With `check`, also that it
+ * is unchanged. */
+bool module_file_is_held(struct module_entry *entry, bool check);
 
 bool module_file_read(struct module_entry *entry, uint64_t offset, void *bytes, size_t size);
 /* A descriptor of the file that the caller owns, or -1. */

@@ -56,6 +56,7 @@ void fake_capture_destroy(struct capture *capture)
     targets_deinit(&capture->targets);
     plan_deinit(&capture->plan);
     loans_destroy(capture->loans);
+    map_deinit(&capture->files);
     queue_destroy(capture->queue);
     buffer_deinit(&capture->batch);
     free(capture);

@@ -195,6 +195,8 @@ TEST(lent_stacks_arrive_right_and_a_stalled_borrower_costs_no_sample)
             record.sample.stack = cursor_of(stack, 8 + time % 500 * 8);
             fake_sample(&bytes, &capture->plan.layouts.all.items[0], &record);
             assert_true(fake_ring_write(capture->counters.rings.items[round / 20 % CPUS], &bytes));
+            if (!random_below(&seed, 20))
+                stream_gather(capture, time);
         }
         stream_drain(capture, time);
         bool stalled = round % 40 >= 30;
