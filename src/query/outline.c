@@ -171,6 +171,7 @@ static void take_leaves(struct outline *outline, bool in_baseline)
                 take_leaf(outline, node, node_self(query, node), in_baseline);
         return;
     }
+    ARRAY_RESERVE(&outline->work->found, outline->work->found.count + query->last - query->first);
     for (size_t i = query->first; i < query->last; i++) {
         __builtin_prefetch(&query->paths->nodes.items[leaf_ahead(query, i, query->last)]);
         take_leaf(outline, indexed_node(query, i), profile_sample(query->profile, i)->weight,

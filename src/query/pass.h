@@ -2,12 +2,12 @@
  *
  * A sample's rows are those of its thread, of its CPU, or of its path node and that node's
  * ancestors. Each of these has a set of rows in one number: a bit for each row, or in a wide pass
- * the head of a list. The nodes' sets are the scratch's values. */
+ * the head of a list. */
 #ifndef QUERY_PASS_H
 #define QUERY_PASS_H
 
+#include "outline_work.h"
 #include "series.h"
-#include "state.h"
 
 enum { NARROW_PASS_ROWS = 64 };
 
@@ -23,12 +23,23 @@ struct row_link {
     uint32_t row, next; /* `next` counts from 1, like a head */
 };
 
+/* In a narrow pass millions of nodes share a few sets, so each has only its set's number, and a
+ * quarter of the memory is read. The rows of one tree nest or are apart, so the rows of two make
+ * at most a few thousand sets. */
+struct node_sets {
+    ARRAY(uint16_t) of_node;
+    ARRAY(uint64_t) bits;
+    struct map numbers;     /* by bits */
+    ARRAY(uint32_t) joined; /* the nodes to clear */
+};
+
 struct pass {
     struct query *query;
     struct series *series;
     ARRAY(struct pass_row) rows;
     bool wide, by_path, inherit;
     ARRAY(uint64_t) of_group, of_thread, of_cpu;
+    struct node_sets nodes; /* in a wide pass, the scratch's values are used instead */
     ARRAY(struct row_link) links;
 };
 
@@ -44,6 +55,10 @@ static inline void pass_join(struct pass *pass, uint64_t *set)
     ARRAY_PUSH(&pass->links, {(uint32_t)pass->rows.count - 1, (uint32_t)*set});
     *set = pass->links.count;
 }
+
+/* Both add the last row to the sets of the members' origins. */
+void pass_join_narrow(struct pass *pass, const struct member *members, size_t count);
+void pass_join_wide(struct pass *pass, const struct member *members, size_t count);
 
 /* Both take every row from its `next_sample` to the query's last, and clear the scratch. */
 void pass_run_narrow(struct pass *pass, size_t first);

@@ -8,6 +8,17 @@ struct walk {
     ARRAY(uint32_t) in_slot; /* the rows that have something to add to their series */
 };
 
+void pass_join_wide(struct pass *pass, const struct member *members, size_t count)
+{
+    struct scratch *scratch = &pass->query->paths->scratch;
+    for (const struct member *member = members; member < members + count; member++) {
+        if (!member->in_baseline) {
+            ARRAY_PUSH(&scratch->order, (uint32_t)member->origin);
+            pass_join(pass, &scratch->values.items[member->origin]);
+        }
+    }
+}
+
 static bool has_sums(const struct pass_row *row)
 {
     return row->other || row->evidence.weight;

@@ -1,5 +1,4 @@
 /* Keeps the series of rows from one refresh to the next, and sets up passes for those that lag. */
-#include "outline_work.h"
 #include "pass.h"
 
 enum { KEPT_SERIES = 256 };
@@ -26,6 +25,10 @@ void tracker_destroy(struct tracker *tracker)
     free(tracker->pass.of_group.items);
     free(tracker->pass.of_thread.items);
     free(tracker->pass.of_cpu.items);
+    free(tracker->pass.nodes.of_node.items);
+    free(tracker->pass.nodes.bits.items);
+    map_deinit(&tracker->pass.nodes.numbers);
+    free(tracker->pass.nodes.joined.items);
     free(tracker->pass.links.items);
     free(tracker);
 }
@@ -92,20 +95,11 @@ void tracker_expect(struct tracker *tracker, size_t rows)
 void tracker_add_node(struct tracker *tracker, const struct outline *outline, uint32_t id)
 {
     struct pass *pass = &tracker->pass;
-    struct scratch *scratch = &pass->query->paths->scratch;
     const struct outline_node *node = &outline->nodes.items[id];
     pass->by_path = true;
     pass->inherit = outline->kind != OUTLINE_INVERTED;
-    ARRAY_RESERVE(&scratch->order, scratch->order.count + node->member_count);
-    uint32_t *order = scratch->order.items + scratch->order.count;
-    const struct member *member = outline->work->members.items + node->first_member;
-    for (const struct member *end = member + node->member_count; member < end; member++) {
-        if (!member->in_baseline) {
-            *order++ = member->origin;
-            pass_join(pass, &scratch->values.items[member->origin]);
-        }
-    }
-    scratch->order.count = (size_t)(order - scratch->order.items);
+    const struct member *members = outline->work->members.items + node->first_member;
+    (pass->wide ? pass_join_wide : pass_join_narrow)(pass, members, node->member_count);
 }
 
 #define JOIN_AT(pass, sets, index) \
