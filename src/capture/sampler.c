@@ -178,19 +178,18 @@ static void schedule_task_drain(struct capture *capture, uint64_t now)
 static void work(struct capture *capture)
 {
     uint64_t now = clock_now();
-    if (capture->counters.deaf && now < MIN(capture->drain_at, capture->tick_at)) {
-        stream_gather(capture, now - COMMIT_MARGIN);
-    } else {
-        stream_drain(capture, now - COMMIT_MARGIN);
+    bool ticking = now >= capture->tick_at; /* which ends by sending all */
+    bool early = capture->counters.deaf && now < capture->drain_at && !ticking;
+    (early || ticking ? stream_gather : stream_drain)(capture, now - COMMIT_MARGIN);
+    if (!early)
         sampler_pace(capture, capture->counters.deaf);
-    }
     if (now >= capture->task_drain_at) {
         capture->task_drain_at = UINT64_MAX;
         capture->task_drained_at = now;
         counters_rearm(&capture->counters);
     }
     adjust_thinning(capture, now);
-    if (now < capture->tick_at)
+    if (!ticking)
         return;
 
     bool settling = capture->running && now >= capture->settle_at;

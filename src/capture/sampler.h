@@ -49,7 +49,7 @@ struct capture {
 
 /* stream.c: from the rings to the queue. */
 void stream_drain(struct capture *capture, uint64_t horizon);
-/* For between two drains by the clock: what it takes waits for the next, unless a file is new. */
+/* The same, but what it takes waits for the next drain or flush, unless a file is new. */
 void stream_gather(struct capture *capture, uint64_t horizon);
 /* Adds a record of capture's making, timed at the horizon. */
 void stream_add(struct capture *capture, struct record record);
