@@ -1,7 +1,7 @@
 /* Steps up a copied stack, one frame at a time. */
 #include "walk.h"
 
-enum { LARGEST_STACK = 1 << 30, MAX_ENTRY_BYTES = 1 << 20 };
+enum { LARGEST_STACK = 1 << 30, MAX_ENTRY_BYTES = 1 << 20, FEW_FRAMES = 384 };
 
 bool walk_locate(struct walk *walk)
 {
@@ -159,22 +159,29 @@ bool walk_enter(struct walk *walk)
     return true;
 }
 
-/* Each step waits for a word that another CPU wrote. Most outer frames are where they were in the
- * thread's last sample, so their words can all be on the way at once. */
-static void prefetch(const struct stack_copy *stack, const struct trail *trail)
+static void prefetch(const struct stack_copy *stack, uint64_t address, size_t size)
 {
-    enum { LINE = 64, INNER_FRAMES = 8 * LINE };
-    for (size_t at = 0; at < MIN(stack->size, INNER_FRAMES); at += LINE)
+    enum { LINE = 64 };
+    for (uint64_t at = address - stack->base, end = MIN(at + size, stack->size); at < end;
+         at += LINE)
         __builtin_prefetch(stack->bytes + at);
-    for (size_t i = 0; i < MIN(trail->count, TRAIL_LENGTH); i++)
-        if (trail->slots[i] - stack->base < stack->size)
-            __builtin_prefetch(stack->bytes + (trail->slots[i] - stack->base));
+}
+
+/* Each step waits for words that another CPU wrote. Most outer frames are where they were in the
+ * thread's last sample, so their words can all be on the way at once. */
+static void prefetch_trail(const struct stack_copy *stack, const struct trail *trail)
+{
+    for (size_t i = 0; i < MIN(trail->count, TRAIL_LENGTH); i++) {
+        prefetch(stack, trail->frame_ends[i] - 8, 1);
+        prefetch(stack, trail->frame_ends[i] - 8 - 8 * (uint64_t)KEPT_COUNT, 1);
+    }
 }
 
 void walk_stack(struct walk *walk, int32_t tid)
 {
     struct trail *trail = &walk->unwinder->trails[(uint32_t)tid % TRAILS];
-    prefetch(&walk->stack, trail);
+    prefetch(&walk->stack, walk->stack.base, FEW_FRAMES);
+    prefetch_trail(&walk->stack, trail);
     trail->count = 0;
     /* Every frame but an interrupted one takes a word, unless signal frames form a loop. */
     size_t limit = walk->result->frames.count + walk->stack.size / 8 + 2;
@@ -182,9 +189,11 @@ void walk_stack(struct walk *walk, int32_t tid)
     const struct cfi *cfi = &walk->unwinder->rules.cfi;
     uint64_t byte_limit = cfi->bytes_found + MAX_ENTRY_BYTES;
     while (walk_enter(walk) && step(walk)) {
-        trail->slots[trail->count++ % TRAIL_LENGTH] = walk->machine.registers[REG_SP] - 8;
+        uint64_t sp = walk->machine.registers[REG_SP];
+        prefetch(&walk->stack, sp, FEW_FRAMES);
+        trail->frame_ends[trail->count++ % TRAIL_LENGTH] = sp;
         if (walk->machine.exact)
-            walk->switched = walk->machine.registers[REG_SP] - walk->stack.base > walk->stack.size;
+            walk->switched = sp - walk->stack.base > walk->stack.size;
         if (walk->result->frames.count >= limit || cfi->bytes_found > byte_limit) {
             walk_end(walk, STOP_BAD_UNWIND_DATA);
             return;

@@ -5,10 +5,10 @@
 #include "rules.h"
 #include "stacktop/unwind.h"
 
-/* Where a thread's last walk found return addresses. */
+/* Where a thread's last walk found its frames. */
 enum { TRAILS = 16, TRAIL_LENGTH = 128 };
 struct trail {
-    uint64_t slots[TRAIL_LENGTH];
+    uint64_t frame_ends[TRAIL_LENGTH];
     size_t count;
 };
 
