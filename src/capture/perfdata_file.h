@@ -54,6 +54,7 @@ void facts_add_feature(struct perfdata_facts *facts, uint64_t feature, struct cu
 struct held_record {
     uint64_t time;
     size_t at;
+    bool is_new; /* in `held`, and not in `earlier` */
 };
 
 /* Puts perf's records in order, and adds the records that a live capture would have. */
@@ -66,7 +67,7 @@ struct replay {
 
     bool begun, is_own, sampling;
     uint64_t samples, time, ticked_at;
-    struct buffer held, spare;
+    struct buffer held, earlier; /* the records of this round, and of the one before */
     ARRAY(struct held_record) order;
     uint64_t newest, newest_of_last_round;
 };

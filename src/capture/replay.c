@@ -16,7 +16,7 @@ void replay_deinit(struct replay *replay)
 {
     facts_deinit(&replay->facts);
     buffer_deinit(&replay->held);
-    buffer_deinit(&replay->spare);
+    buffer_deinit(&replay->earlier);
     free(replay->order.items);
 }
 
@@ -111,30 +111,31 @@ static void deliver(struct replay *replay, struct record *record)
 static int older_first(const void *left, const void *right)
 {
     const struct held_record *a = left, *b = right;
-    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->at, b->at);
+    if (a->time != b->time)
+        return COMPARE(a->time, b->time);
+    return a->is_new != b->is_new ? COMPARE(a->is_new, b->is_new) : COMPARE(a->at, b->at);
 }
 
+/* No record of the round before is later than `until`. */
 static void release(struct replay *replay, uint64_t until)
 {
     ARRAY_SORT(&replay->order, older_first);
     size_t kept = 0;
-    replay->spare.size = 0;
     ARRAY_EACH (entry, &replay->order) {
-        struct cursor rest =
-            cursor_of(replay->held.bytes + entry->at, replay->held.size - entry->at);
-        struct cursor bytes = record_next(&rest);
+        const struct buffer *round = entry->is_new ? &replay->held : &replay->earlier;
+        struct cursor rest = cursor_of(round->bytes + entry->at, round->size - entry->at);
         struct record record;
-        if (entry->time > until) {
-            replay->order.items[kept++] = (struct held_record){entry->time, replay->spare.size};
-            buffer_add(&replay->spare, bytes.at, bytes.left);
-        } else if (record_parse(&replay->facts.layouts, bytes, &record)) {
+        if (entry->time > until)
+            replay->order.items[kept++] = (struct held_record){entry->time, entry->at};
+        else if (record_parse(&replay->facts.layouts, record_next(&rest), &record))
             deliver(replay, &record);
-        }
     }
     replay->order.count = kept;
-    struct buffer emptied = replay->held;
-    replay->held = replay->spare;
-    replay->spare = emptied;
+    struct buffer emptied = replay->earlier;
+    replay->earlier = replay->held;
+    replay->earlier.size = kept ? replay->earlier.size : 0;
+    replay->held = emptied;
+    replay->held.size = 0;
 }
 
 bool replay_add(struct replay *replay, struct cursor bytes)
@@ -147,13 +148,13 @@ bool replay_add(struct replay *replay, struct cursor bytes)
     if (replay->is_own) { /* in order already */
         deliver(replay, &record);
     } else if (record.layout && record.kind != RECORD_OTHER && record.kind != RECORD_DATA_MAPPING) {
-        ARRAY_PUSH(&replay->order, {record.time, replay->held.size});
+        ARRAY_PUSH(&replay->order, {record.time, replay->held.size, true});
         if (record.kind == RECORD_SAMPLE)
             wire_add_trimmed(&replay->held, bytes, &record.sample, SIZE_MAX, 0);
         else
             buffer_add(&replay->held, bytes.at, bytes.left);
         replay->newest = MAX(replay->newest, record.time);
-        if (replay->held.size > MAX_HELD)
+        if (replay->held.size + replay->earlier.size > MAX_HELD)
             release(replay, UINT64_MAX);
     } else if (cursor_u32(&bytes) == WIRE_FINISHED_ROUND &&
                replay->newest > replay->newest_of_last_round) {
