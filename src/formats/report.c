@@ -7,6 +7,7 @@
 #include "stacktop/query/usage.h"
 #include "stacktop/query/words.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum { WIDTH = 100, TOP_FUNCTIONS = 15, TOP_PROCESSES = 8, PATH_ROWS = 30, TOP_GAPS = 5 };
@@ -181,17 +182,21 @@ static void write_processes(const struct export_job *job, FILE *out)
     keep_top(&lines, lines.list.count > 1 ? TOP_PROCESSES : 0);
     if (lines.list.count) {
         query_tally(job->query, &tally);
-        fprintf(out, "\nTop processes\n %6s %8s  %-16s MOSTLY IN\n", words_heading(job->query),
+        fprintf(out, "\nTop processes\n %6s %10s  %-16s MOSTLY IN\n", words_heading(job->query),
                 "PID", "NAME");
     }
     ARRAY_EACH (line, &lines.list) {
         const struct profile_process *process = &profile->processes.items[line->id];
         uint32_t function = hottest_function(job->query, &tally, line->id);
         write_value(job->query, weights[line->id], out);
-        fprintf(out, " %8d  %-16s %s\n", process->pid, profile_text(profile, process->name),
+        /* One entry can stand for many that have exited. */
+        AUTO_FREE char *id = process->members > 1
+                                 ? mem_printf("%" PRIu32 " ended", process->members)
+                                 : mem_printf("%d", process->pid);
+        fprintf(out, " %10s  %-16s %s\n", id, profile_text(profile, process->name),
                 profile_text(profile, profile->functions.items[function].brief));
         if (job->with_args && process->command)
-            fprintf(out, "%18s%s\n", "", process->command);
+            fprintf(out, "%20s%s\n", "", process->command);
     }
     free(lines.list.items);
     tally_deinit(&tally);

@@ -146,6 +146,19 @@ static char *export_text(struct profile *profile, const struct selection *select
     return text;
 }
 
+TEST(a_report_gives_no_pid_for_merged_processes)
+{
+    struct random_run run;
+    random_run_init(&run, 8, 20);
+    random_run_extend(&run, 40000);
+    profile_trim(run.profile, 0, 256 << 10);
+    size_t size;
+    AUTO_FREE char *report = export_text(
+        run.profile, &(struct selection){run.profile->origin, run.profile->now}, "text", &size);
+    assert_non_null(strstr(report, " ended  server "));
+    profile_destroy(run.profile);
+}
+
 TEST(an_excerpt_holds_what_is_selected)
 {
     struct random_run run;
@@ -178,6 +191,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(resets_and_trims_on_either_side_lose_nothing),
         cmocka_unit_test(late_names_lines_and_facts_arrive_but_kernel_addresses_do_not),
+        cmocka_unit_test(a_report_gives_no_pid_for_merged_processes),
         cmocka_unit_test(an_excerpt_holds_what_is_selected),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
