@@ -21,6 +21,7 @@ from sampling import NOBODY, Run, as_user, await_cpu, sample, start_ready
     (["-F", "0"], "whole number"),
     (["-d", "nan"], "seconds"),
     (["-d", "-1"], "seconds"),
+    (["-F", "0x10", "--", "true"], "whole number"),
     (["-o", "x.unknown"], ".folded"),
     (["--format", "x"], "folded"),
     (["sleep"], "put --"),

@@ -51,6 +51,9 @@ struct mapping_origin {
     uint8_t build_id[MODULE_MAX_BUILD_ID];
 };
 
+/* Reads a line of /proc/PID/maps, into which the path then points. */
+bool mapping_parse(char *line, struct mapping_origin *mapping, bool *is_code);
+
 struct modules;
 
 /* `live` is false when records come from a file, whose pids mean nothing here. */

@@ -260,10 +260,6 @@ void profile_set_sampling(struct profile *profile, uint64_t time, bool on, bool 
 uint64_t profile_sampled_time(const struct profile *profile, uint64_t from, uint64_t to,
                               bool waits);
 
-/* Writes a stack's frames, outermost first, and returns how many. */
-size_t profile_stack_frames(const struct profile *profile, uint32_t stack,
-                            uint32_t frames[static PROFILE_MAX_DEPTH]);
-
 /* The bytes that profile_trim() can win back: samples, stacks and tasks. */
 size_t profile_size(const struct profile *profile);
 /* Forgets samples up to `keep_from`, then merges the oldest and folds their cold stacks until the

@@ -20,8 +20,9 @@ static void raise_limit(__rlimit_resource_t resource)
 /* Returns how many will be sampled, or 0 on error. */
 static uint32_t choose_cpus(struct counters *counters, const char *list, struct error *error)
 {
-    if (!cpus_load("/sys/devices/system/cpu/online", &counters->online))
-        sched_getaffinity(0, sizeof counters->online, &counters->online);
+    if (!cpus_load("/sys/devices/system/cpu/online", &counters->online) &&
+        sched_getaffinity(0, sizeof counters->online, &counters->online))
+        return FAIL(error, "this machine has more than %d CPUs, which is too many", CPU_SETSIZE);
     memset(&counters->sampled, 0xff, sizeof counters->sampled);
     if (list && !cpus_parse(list, &counters->sampled))
         return FAIL(error, "'%s' is not a list of CPUs such as 0-3,8", list);
@@ -125,8 +126,8 @@ static void note_compromises(struct capture *capture)
         stream_note(capture, "sudo sysctl kernel.perf_event_max_sample_rate=RATE",
                     "The rate is lowered to the kernel's limit of %u Hz.", plan->rate_limit);
     if (ring_size < plan->ring_size)
-        stream_note(capture, "Raise the limit (ulimit -l), or run with sudo.",
-                    "The limit on locked memory allows rings of only %zu KiB.", ring_size >> 10);
+        stream_note(capture, geteuid() ? "Raise the limit (ulimit -l), or run with sudo." : "",
+                    "There is locked memory for rings of only %zu KiB.", ring_size >> 10);
 }
 
 bool capture_connect(struct capture *capture, struct queue *queue, struct error *error)

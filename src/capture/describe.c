@@ -52,26 +52,6 @@ void describe_setup(struct capture *capture)
         add_name(capture, 0, 0, in_first_pid_namespace() ? "[idle]" : "[outside]");
 }
 
-/* "start-end perms offset major:minor inode path" */
-static bool parse_mapping(char *line, struct record *record)
-{
-    struct mapping_origin *mapping = &record->mapping;
-    mapping->start = strtoull(line, &line, 16);
-    if (*line != '-')
-        return false;
-    mapping->size = strtoull(line + 1, &line, 16) - mapping->start;
-    if (strnlen(line, 6) < 6)
-        return false;
-    record->kind = line[3] == 'x' ? RECORD_MAPPING : RECORD_DATA_MAPPING;
-    mapping->file_offset = strtoull(line + 5, &line, 16);
-    mapping->major = (uint32_t)strtoul(line, &line, 16);
-    mapping->minor = (uint32_t)strtoul(line + (*line == ':'), &line, 16);
-    mapping->inode = strtoull(line, &line, 10);
-    line += strspn(line, " ");
-    mapping->path = *line ? line : "//anon";
-    return true;
-}
-
 /* False if the thread has none, as a leader that has exited before its workers. */
 static bool add_mappings(struct capture *capture, int32_t pid, int32_t tid)
 {
@@ -80,8 +60,11 @@ static bool add_mappings(struct capture *capture, int32_t pid, int32_t tid)
     char *rest = buffer_text(&file);
     for (char *line; (line = strtok_r(NULL, "\n", &rest));) {
         struct record record = {.pid = pid, .tid = tid};
-        if (parse_mapping(line, &record) &&
-            (record.kind == RECORD_MAPPING || (capture->options->raw && record.mapping.inode)))
+        bool is_code;
+        if (!mapping_parse(line, &record.mapping, &is_code))
+            continue;
+        record.kind = is_code ? RECORD_MAPPING : RECORD_DATA_MAPPING;
+        if (is_code || (capture->options->raw && record.mapping.inode))
             stream_add(capture, record);
     }
     return file.size > 0;

@@ -78,7 +78,8 @@ static void find_tracepoints(const char *tracefs, const char *pattern, name_list
     globfree(&found);
 }
 
-void events_list_names(const struct event_sources *sources, name_list *names)
+/* Every name that events_add() would take, as new strings. */
+static void events_list_names(const struct event_sources *sources, name_list *names)
 {
     for (size_t i = 0; i < COUNT_OF(generic_events); i++)
         ARRAY_PUSH(names, mem_strdup(generic_events[i].name));
@@ -105,7 +106,7 @@ char *events_name_of(uint32_t type, uint64_t config)
     return mem_printf("event %u/%#llx", type, (unsigned long long)config);
 }
 
-void names_free(name_list *names)
+static void names_free(name_list *names)
 {
     ARRAY_EACH (name, names)
         free(*name);

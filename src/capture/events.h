@@ -36,9 +36,6 @@ void events_free(event_list *events);
 
 /* A new string: the generic name of an event, or its numbers. */
 char *events_name_of(uint32_t type, uint64_t config);
-/* Every name that events_add() would take, as new strings. */
-void events_list_names(const struct event_sources *sources, name_list *names);
-void names_free(name_list *names);
 
 /* pmu.c: "PMU/NAME/", "PMU/term=value,.../" and bare names from sysfs. Without an error, `event`
  * has no codes if no PMU knows the name. */

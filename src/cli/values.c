@@ -4,13 +4,13 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-/* A number that is not negative, and what follows it. */
+/* A decimal number that is not negative, and what follows it. */
 static bool read_number(const char *text, double *number, const char **rest)
 {
     char *end;
     *number = strtod(text, &end);
     *rest = end + strspn(end, " ");
-    return end != text && *number >= 0 && *number < 1e18;
+    return end != text && !strpbrk(text, "xX") && *number >= 0 && *number < 1e18;
 }
 
 bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count,

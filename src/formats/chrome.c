@@ -291,33 +291,28 @@ static void add_context(struct buffer *text, const struct context *context)
     ADD_LITERAL(text, "}}\n");
 }
 
-bool chrome_write(const struct export_job *job, FILE *out, struct error *error)
+static void write_trace(const struct export_job *job, const struct context *context,
+                        const struct timeline *timeline, FILE *out)
 {
-    if (!timeline_possible(job->query, error))
-        return false;
-    AUTO_CONTEXT struct context context;
-    AUTO_TIMELINE struct timeline timeline;
-    context_init(&context, job);
-    timeline_init(&timeline, job->query, LANE_BY_IDS);
     struct chrome chrome = {
-        job, &timeline, out,
-        .functions = mem_alloc(timeline.profile->functions.count, sizeof *chrome.functions),
-        .nodes = mem_alloc(timeline.node_count, sizeof *chrome.nodes)};
+        job, timeline, out,
+        .functions = mem_alloc(timeline->profile->functions.count, sizeof *chrome.functions),
+        .nodes = mem_alloc(timeline->node_count, sizeof *chrome.nodes)};
     /* The counters belong to a process 0. Its name is the one event with no comma before it. */
     ADD_LITERAL(
         &chrome.text,
         "{\"traceEvents\":[\n{\"name\":\"process_name\",\"cat\":\"__metadata\",\"ph\":\"M\","
         "\"pid\":0,\"tid\":0,\"ts\":0,\"args\":{\"name\":");
-    output_json(&chrome.text, context.title);
+    output_json(&chrome.text, context->title);
     ADD_LITERAL(&chrome.text, "}}");
     set_ids(&chrome, 0, 0);
-    timeline_counters(&timeline, add_counters, &chrome);
-    ARRAY_EACH (lane, &timeline.lanes)
+    timeline_counters(timeline, add_counters, &chrome);
+    ARRAY_EACH (lane, &timeline->lanes)
         add_lane(&chrome, lane);
     ADD_LITERAL(&chrome.text, "\n]");
-    chrome_add_switches(&timeline, &chrome.text, out);
-    chrome_add_branches(&timeline, &chrome.text, out);
-    add_context(&chrome.text, &context);
+    chrome_add_switches(timeline, &chrome.text, out);
+    chrome_add_branches(timeline, &chrome.text, out);
+    add_context(&chrome.text, context);
     output_drain(&chrome.text, out);
     buffer_deinit(&chrome.text);
     buffer_deinit(&chrome.fragments);
@@ -325,5 +320,9 @@ bool chrome_write(const struct export_job *job, FILE *out, struct error *error)
     free(chrome.nodes);
     free(chrome.new_nodes.items);
     free(chrome.spans.items);
-    return true;
+}
+
+bool chrome_write(const struct export_job *job, FILE *out, struct error *error)
+{
+    return timeline_write_trace(job, write_trace, out, error);
 }

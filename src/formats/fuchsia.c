@@ -231,27 +231,26 @@ static void add_context(struct fxt *fxt, const struct context *context, uint64_t
     fxt_end(fxt);
 }
 
-bool fuchsia_write(const struct export_job *job, FILE *out, struct error *error)
+static void write_trace(const struct export_job *job, const struct context *context,
+                        const struct timeline *timeline, FILE *out)
 {
-    if (!timeline_possible(job->query, error))
-        return false;
-    AUTO_CONTEXT struct context context;
-    AUTO_TIMELINE struct timeline timeline;
-    context_init(&context, job);
-    timeline_init(&timeline, job->query, LANE_BY_IDS);
-    struct fuchsia fuchsia = {job, &timeline, {out}, layout_modules(timeline.profile)};
+    struct fuchsia fuchsia = {job, timeline, {out}, layout_modules(timeline->profile)};
     fxt_start(&fuchsia.fxt);
-    add_context(&fuchsia.fxt, &context, timeline.extent.from);
-    timeline_counters(&timeline, add_counters, &fuchsia.fxt);
-    ARRAY_EACH (lane, &timeline.lanes)
+    add_context(&fuchsia.fxt, context, timeline->extent.from);
+    timeline_counters(timeline, add_counters, &fuchsia.fxt);
+    ARRAY_EACH (lane, &timeline->lanes)
         add_lane(&fuchsia, lane);
     size_t count;
-    AUTO_FREE struct cpu_switch *switches = timeline_switches(&timeline, &count);
+    AUTO_FREE struct cpu_switch *switches = timeline_switches(timeline, &count);
     for (size_t i = 0; i < count; i++)
         add_switch(&fuchsia.fxt, &switches[i]);
     fxt_finish(&fuchsia.fxt);
     map_deinit(&fuchsia.mapped);
     free(fuchsia.layout);
     free(fuchsia.spans.items);
-    return true;
+}
+
+bool fuchsia_write(const struct export_job *job, FILE *out, struct error *error)
+{
+    return timeline_write_trace(job, write_trace, out, error);
 }

@@ -70,7 +70,6 @@ void recorder_make_room(struct recorder *recorder);
 
 /* recorder_tables.c. These return the recording's number, after recording the entry if it is new.
  */
-uint32_t recorder_string(struct recorder *recorder, uint32_t string);
 uint32_t recorder_frame(struct recorder *recorder, uint32_t id);
 void recorder_thread(struct recorder *recorder, uint32_t id);
 /* Records the entries that have changed since they were recorded. */

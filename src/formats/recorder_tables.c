@@ -11,7 +11,7 @@ static void add_text(struct buffer *column, const char *text)
     buffer_add(column, text, strlen(text) + 1);
 }
 
-uint32_t recorder_string(struct recorder *recorder, uint32_t string)
+static uint32_t recorder_string(struct recorder *recorder, uint32_t string)
 {
     uint32_t *number = numbering_slot(&recorder->strings, string);
     if (string && !*number) {

@@ -5,12 +5,6 @@
 
 #define COUNTER_INTERVAL (100 * MILLISECOND)
 
-bool timeline_possible(const struct query *query, struct error *error)
-{
-    return !query_profile(query)->meta.timeless ||
-           FAIL(error, "a trace needs times, and folded stacks have none");
-}
-
 static struct lane *lane_of(struct timeline *timeline, struct map *lanes, uint32_t id,
                             enum lane_key by)
 {
@@ -71,6 +65,19 @@ void timeline_deinit(struct timeline *timeline)
         free(lane->entries.items);
     free(timeline->lanes.items);
     free(timeline->depths);
+}
+
+bool timeline_write_trace(const struct export_job *job, trace_writer *write, FILE *out,
+                          struct error *error)
+{
+    if (query_profile(job->query)->meta.timeless)
+        return FAIL(error, "a trace needs times, and folded stacks have none");
+    AUTO_CONTEXT struct context context;
+    AUTO_TIMELINE struct timeline timeline;
+    context_init(&context, job);
+    timeline_init(&timeline, job->query, LANE_BY_IDS);
+    write(job, &context, &timeline, out);
+    return true;
 }
 
 const char *timeline_category(const struct timeline *timeline, uint32_t id)

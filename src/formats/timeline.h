@@ -37,8 +37,12 @@ enum lane_key {
 
 void timeline_init(struct timeline *timeline, struct query *query, enum lane_key key);
 void timeline_deinit(struct timeline *timeline);
-/* Traces cannot be made of folded stacks. */
-bool timeline_possible(const struct query *query, struct error *error);
+
+typedef void trace_writer(const struct export_job *job, const struct context *context,
+                          const struct timeline *timeline, FILE *out);
+/* Fails for folded stacks, which have no times. */
+bool timeline_write_trace(const struct export_job *job, trace_writer *write, FILE *out,
+                          struct error *error);
 
 #define AUTO_TIMELINE __attribute__((cleanup(timeline_deinit)))
 

@@ -194,17 +194,6 @@ uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t frame)
     return id;
 }
 
-size_t profile_stack_frames(const struct profile *profile, uint32_t stack,
-                            uint32_t frames[static PROFILE_MAX_DEPTH])
-{
-    size_t first = PROFILE_MAX_DEPTH;
-    for (; stack && first; stack = profile->stacks.items[stack].parent)
-        frames[--first] = profile->stacks.items[stack].frame;
-    size_t count = PROFILE_MAX_DEPTH - first;
-    memmove(frames, frames + first, count * sizeof *frames);
-    return count;
-}
-
 uint32_t profile_add_module(struct profile *profile, const struct profile_module *module)
 {
     ARRAY_PUSH(&profile->modules, *module);

@@ -74,7 +74,7 @@ static void add_label(struct gaps *gaps, const struct query *query, uint32_t nod
          "Run with sudo, or allow them with: sysctl kernel.perf_event_paranoid=1"},
         {"[unsampled]", "CPU time fell between samples, as in processes shorter than a period",
          "Raise the rate with -F, or sample CPU-wide as root with --cgroup or no target."},
-        {"[folded]", "Cold stacks were folded into their callers to stay within memory",
+        {PROFILE_FOLDED, "Cold stacks were folded into their callers to stay within memory",
          "Totals are right. A file given with -o keeps every stack."},
     };
     const struct profile *profile = query->profile;

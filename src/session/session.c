@@ -153,7 +153,8 @@ bool session_configure(struct session *session, const struct session_options *op
     return false;
 }
 
-void session_await_capture(struct session *session, uint64_t time, bool on)
+/* Waits until the profile has the capture's RECORD_SAMPLING of a call made at `time`. */
+static void session_await_capture(struct session *session, uint64_t time, bool on)
 {
     const struct ingest_status *status = ingest_status(session->pipeline->ingest);
     while (status->changed_at < time || status->sampling != on)

@@ -33,7 +33,5 @@ void session_watch(const struct session *session, int fd, bool on);
 void session_set_timer(const struct session *session, uint64_t time);
 /* Brings the profile's statistics up to date; returns the rate that the budget asks for, or 0. */
 uint32_t session_measure_cost(struct session *session);
-/* Waits until the profile has the capture's RECORD_SAMPLING of a call made at `time`. */
-void session_await_capture(struct session *session, uint64_t time, bool on);
 
 #endif

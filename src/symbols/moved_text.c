@@ -3,22 +3,13 @@
 #include "registry.h"
 #include "stacktop/base/file.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 enum { HUGE_PAGE = 2 << 20 };
 
 static bool parse_file_mapping(char *line, struct mapping_origin *mapping)
 {
-    uint64_t end;
-    int path_at = 0;
-    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %x:%x %" SCNu64 " %n",
-               &mapping->start, &end, &mapping->file_offset, &mapping->major, &mapping->minor,
-               &mapping->inode, &path_at) < 6)
-        return false;
-    mapping->size = end - mapping->start;
-    mapping->path = line + path_at;
-    return mapping->inode && !strstr(mapping->path, "/anon_hugepage");
+    bool is_code;
+    return mapping_parse(line, mapping, &is_code) && mapping->inode &&
+           !strstr(mapping->path, "/anon_hugepage");
 }
 
 /* Whether the module's code would cover the whole mapping, give or take its last huge page. */

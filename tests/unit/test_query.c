@@ -101,9 +101,11 @@ static int functions_of(const struct profile *profile, const struct wish *wish, 
                         uint32_t functions[DEEPEST])
 {
     static uint32_t frames[PROFILE_MAX_DEPTH];
-    int length = 0;
-    for (size_t i = 0, count = profile_stack_frames(profile, stack, frames); i < count; i++) {
-        uint32_t function = profile->frames.items[frames[i]].function;
+    int length = 0, count = 0;
+    for (; stack; stack = profile->stacks.items[stack].parent)
+        frames[count++] = profile->stacks.items[stack].frame;
+    while (count--) {
+        uint32_t function = profile->frames.items[frames[count]].function;
         while (wish->selection.collapse_recursion && contains(functions, length, function))
             length--;
         functions[length++] = function;
