@@ -122,7 +122,9 @@ bool counters_map_rings(struct counters *counters, enum layout_role first, enum 
                         struct error *error)
 {
     size_t before = counters->rings.count;
-    for (size_t size = counters->plan->ring_size;; size /= 2) {
+    /* The pace goes by this size, so it is never more than that of an earlier ring. */
+    size_t earlier = first == ROLE_EVENT ? counters->ring_size[ROLE_EVENT] : 0;
+    for (size_t size = earlier ? earlier : counters->plan->ring_size;; size /= 2) {
         for (enum layout_role role = first; role <= last; role++)
             counters->ring_size[role] = size_for(role, size);
         if (add_rings(counters, first, last))

@@ -215,8 +215,9 @@ static void add_sample(struct capture *capture, struct ring *ring, struct cursor
 {
     struct cursor stack = record->sample.stack;
     size_t limit = record->pid <= 0 ? 0 : capture->backlog > SHORTEN_AT ? SHORT_STACK : SIZE_MAX;
+    /* After a late drain, the kernel needs its room back at once. */
     bool lent = capture->lending && ring->role == ROLE_EVENT && limit && stack.left &&
-                ring_contains(ring, bytes);
+                ring_contains(ring, bytes) && ring->head - ring->tail <= ring->size / 2;
     if (lent)
         loans_add(capture->loans, ring, bytes.left, stack);
     capture->has_loans |= lent;

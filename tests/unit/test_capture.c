@@ -218,6 +218,22 @@ TEST(lent_stacks_arrive_right_and_a_stalled_borrower_costs_no_sample)
     fake_capture_destroy(capture);
 }
 
+TEST(loans_never_hold_more_than_half_of_a_ring)
+{
+    const struct capture_options options = {0};
+    struct capture *capture = create(&options, 1);
+    struct ring *ring = capture->counters.rings.items[0];
+    fake_capture_add_process(capture, 7);
+    AUTO_BUFFER struct buffer bytes = {0};
+    fake_sample(&bytes, &capture->plan.layouts.all.items[0],
+                &(struct record){.pid = 7, .tid = 7, .sample.stack = cursor_of("12345678", 8)});
+    while (fake_ring_write(ring, &bytes))
+        continue;
+    stream_drain(capture, 1);
+    assert_in_range(ring->control->data_head - ring->control->data_tail, 1, ring->size / 2);
+    fake_capture_destroy(capture);
+}
+
 TEST(a_thread_with_two_sources_counts_once)
 {
     const struct capture_options options = {0};
@@ -306,6 +322,7 @@ int main(void)
         cmocka_unit_test(pressure_shortens_stacks_then_drops_samples_and_counts_each),
         cmocka_unit_test(a_full_queue_drops_mappings_and_has_them_read_again),
         cmocka_unit_test(lent_stacks_arrive_right_and_a_stalled_borrower_costs_no_sample),
+        cmocka_unit_test(loans_never_hold_more_than_half_of_a_ring),
         cmocka_unit_test(a_thread_with_two_sources_counts_once),
         cmocka_unit_test(hybrid_cpus_get_an_event_for_each_type_of_core),
     };
