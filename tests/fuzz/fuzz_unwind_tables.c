@@ -34,7 +34,7 @@ static void walk_from_everywhere(struct modules *modules, struct module *module,
             machine_set(&walk.machine, reg, STACK_BASE + (reg == REG_SP ? 0 : 32));
         machine_set(&walk.machine, REG_PC, start % 2 ? words[start] : module->entry + 7 * start);
         result.frames.count = 0;
-        walk_stack(&walk);
+        walk_stack(&walk, 0);
     }
     free(result.frames.items);
     unwinder_destroy(unwinder);
