@@ -68,6 +68,17 @@ def test_functions_count_recursion_once_and_sort_by_any_column(shop):
     shop.press("m").wait(r"90\.0 .*app\.c", r"10\.0 .*no line information")
 
 
+def test_peaks_are_ranked_over_several_turns(terminal, tmp_path):
+    recording = Recording()
+    thread, trunk = recording.thread("app", 1, "app", 1), [f"trunk{i}" for i in range(40)]
+    for time in range(1, 9001):
+        recording.sample(thread, time * MS,
+                         (*trunk, "spike" if 8000 < time <= 8020 else f"even{time % 300}"))
+    pane = terminal("-i", saved(recording, tmp_path / "spike"))
+    pane.wait("FILE")
+    pane.press("2", ">", "j").wait(r"↓PEAK.*\n.* 0\.2 .* 20 .*spike", without="finding")
+
+
 @pytest.mark.parametrize("view", ["2", "4"])
 def test_the_smallest_row_can_have_the_highest_peak(terminal, tmp_path, view):
     recording = Recording()

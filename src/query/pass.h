@@ -60,9 +60,10 @@ static inline void pass_join(struct pass *pass, uint64_t *set)
 void pass_join_narrow(struct pass *pass, const struct member *members, size_t count);
 void pass_join_wide(struct pass *pass, const struct member *members, size_t count);
 
-/* Both take every row from its `next_sample` to the query's last, and clear the scratch. */
+/* Both take every row on from its `next_sample`, and clear the scratch. A narrow pass goes to the
+ * query's last; a wide one returns where it has stopped. */
 void pass_run_narrow(struct pass *pass, size_t first);
-void pass_run_wide(struct pass *pass, size_t first);
+size_t pass_run_wide(struct pass *pass, size_t first);
 
 static inline uint64_t pass_slot(const struct pass *pass, const struct sample *sample)
 {

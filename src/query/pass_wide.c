@@ -1,10 +1,12 @@
 /* A pass for any number of rows. It costs each sample's whole path. */
 #include "pass.h"
 
+enum { MOST_STEPS = 100000 }; /* some ten milliseconds, after which a key may be waiting */
+
 struct walk {
     struct pass *pass;
     uint64_t slot;
-    size_t sample;
+    size_t sample, steps;
     ARRAY(uint32_t) in_slot; /* the rows that have something to add to their series */
 };
 
@@ -28,6 +30,7 @@ static bool has_sums(const struct pass_row *row)
 static void add_to_set(struct walk *walk, uint64_t set)
 {
     struct pass *pass = walk->pass;
+    walk->steps++;
     for (; set; set = pass->links.items[set - 1].next) {
         uint32_t id = pass->links.items[set - 1].row;
         struct pass_row *row = &pass->rows.items[id];
@@ -60,11 +63,11 @@ static void end_slot(struct walk *walk)
     walk->in_slot.count = 0;
 }
 
-void pass_run_wide(struct pass *pass, size_t first)
+size_t pass_run_wide(struct pass *pass, size_t first)
 {
     const struct query *query = pass->query;
     struct walk walk = {pass};
-    for (walk.sample = first; walk.sample < query->last; walk.sample++) {
+    for (walk.sample = first; walk.sample < query->last && walk.steps < MOST_STEPS; walk.sample++) {
         const struct sample *sample = profile_sample(query->profile, walk.sample);
         uint32_t node = indexed_node(query, walk.sample);
         if (!node)
@@ -80,4 +83,5 @@ void pass_run_wide(struct pass *pass, size_t first)
     end_slot(&walk);
     free(walk.in_slot.items);
     scratch_clear(query->paths, false);
+    return walk.sample;
 }

@@ -125,17 +125,21 @@ void tracker_add_cpu(struct tracker *tracker, uint32_t cpu)
     JOIN_AT(&tracker->pass, of_cpu, cpu);
 }
 
-void tracker_finish(struct tracker *tracker)
+bool tracker_finish(struct tracker *tracker)
 {
     struct pass *pass = &tracker->pass;
-    size_t first = tracker->last;
-    ARRAY_EACH (row, &pass->rows) {
+    size_t first = tracker->last, reached = tracker->last;
+    ARRAY_EACH (row, &pass->rows)
         first = MIN(first, row->next_sample);
-        tracker->series.items[row->position].next_sample = tracker->last;
-    }
     pass->series = tracker->series.items;
-    (pass->wide ? pass_run_wide : pass_run_narrow)(pass, first);
+    if (pass->wide)
+        reached = pass_run_wide(pass, first);
+    else
+        pass_run_narrow(pass, first);
+    ARRAY_EACH (row, &pass->rows)
+        pass->series[row->position].next_sample = MAX(row->next_sample, reached);
     pass->wide = pass->by_path = false;
     pass->rows.count = pass->links.count = 0;
     pass->of_group.count = pass->of_thread.count = pass->of_cpu.count = 0;
+    return reached == tracker->last;
 }

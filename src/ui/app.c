@@ -165,10 +165,16 @@ static void run_loop(struct app *app)
     do {
         bool urgent = session_update(app->session);
         uint64_t start = clock_now();
-        bool refresh_now = urgent || start >= due;
+        /* Ranking many rows by their peaks takes several turns, with keys in between. The window
+         * waits for it, and so does the screen unless a key has been pressed. */
+        bool was_unranked = app->pane->unranked,
+             refresh_now = urgent || (start >= due && !was_unranked);
         if (refresh_now)
             advance(app, urgent);
-        if (take_keys(app) || refresh_now)
+        else if (was_unranked)
+            app_rebuild(app);
+        bool is_new = app->pane->unranked ? was_unranked && urgent : refresh_now || was_unranked;
+        if (take_keys(app) || is_new)
             app_draw(app);
         /* What a first key could ask of a large file is done while the user reads. */
         if (urgent && app->status->source == SOURCE_FILE && app->status->ended &&
@@ -178,12 +184,12 @@ static void run_loop(struct app *app)
         if (app->status->state != SESSION_RUNNING && !(namer && namer_activity(namer))) {
             due = *app->message && app->message_until > start ? app->message_until : NEVER;
             interval = FIRST_INTERVAL;
-        } else if (start >= due || due > start + app->options->interval) {
+        } else if ((refresh_now && start >= due) || due > start + app->options->interval) {
             interval = MIN(interval, app->options->interval);
             due = is_loading(app) ? clock_now() + 2 * FIRST_INTERVAL : start + interval;
             interval *= 2;
         }
-    } while (!app->quit && wait_until(app, due));
+    } while (!app->quit && wait_until(app, app->pane->unranked ? 0 : due));
 }
 
 static void app_init(struct app *app, struct session *session, const struct ui_options *options)

@@ -68,6 +68,7 @@ struct pane {
     uint64_t cursor_key; /* 0 until the reader has moved */
     uint64_t found_key;  /* a search's match, which ends its chain while the cursor is on it */
     struct map order;    /* each row's last position, for holding rows still */
+    bool unranked;       /* the peaks that it is sorted by need another app_rebuild() */
 
     struct subject subject; /* of Callers and Source */
     struct tree trees[2];

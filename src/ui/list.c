@@ -63,17 +63,18 @@ void list_move(struct app *app, enum action action)
     list_select(app, back ? pane->cursor - MIN(step, pane->cursor) : pane->cursor + step);
 }
 
-static void track(struct app *app, const struct pane *pane, size_t first, size_t count)
+/* False if it has to be called again. */
+static bool track(struct app *app, const struct pane *pane, size_t first, size_t count)
 {
     if (!pane->view->track || app->profile->meta.timeless || app->baseline)
-        return;
-    tracker_expect(app->tracker, count);
+        return true;
+    tracker_expect(app->tracker, count == pane->rows.count ? count : 0);
     for (size_t i = first; i < MIN(first + count, pane->rows.count); i++) {
         const struct row *row = &pane->rows.items[i];
         if (row->series && tracker_row(app->tracker, row->series, row->total))
             pane->view->track(app, row);
     }
-    tracker_finish(app->tracker);
+    return tracker_finish(app->tracker);
 }
 
 /* A row with the rows below it. */
@@ -137,12 +138,14 @@ static void sort_rows(const struct app *app, struct pane *pane, enum column colu
 static void order_rows(struct app *app, struct pane *pane)
 {
     enum column column = table_sort_column(app, pane);
-    bool held = list_is_held(app) && pane->order.count;
+    bool held = list_is_held(app) && pane->order.count && !pane->unranked;
+    pane->unranked = false;
     if (column == COLUMN_PEAK && !held) {
         sort_rows(app, pane, COLUMN_TOTAL, false); /* the order of those that have no peak */
-        track(app, pane, 0, pane->rows.count);
+        pane->unranked = !track(app, pane, 0, pane->rows.count);
     }
-    sort_rows(app, pane, column, held);
+    if (!pane->unranked)
+        sort_rows(app, pane, column, held);
     map_clear(&pane->order);
     for (size_t i = 0; i < pane->rows.count; i++)
         map_put(&pane->order, pane->rows.items[i].key, i + 1);
@@ -152,6 +155,7 @@ void list_settle(struct app *app, struct pane *pane)
 {
     size_t count = pane->rows.count, height = list_height(pane);
     size_t last_top = count - MIN(count, height);
+    pane->unranked &= count > 0;
     if (pane->view->sortable && count)
         order_rows(app, pane);
     for (size_t i = 0; pane->cursor_key && i < count; i++)

@@ -125,6 +125,8 @@ static void draw_heading(const struct app *app, const struct pane *pane, struct 
     pen_printf(&pen, ROLE_HEADING, "%s%s%s", sort == COLUMN_NAME ? "↓" : " ",
                pane->view->modes[pane->mode],
                app->baseline && pane->view == &functions_view ? " (own time)" : "");
+    if (pane->unranked)
+        pen_printf(&pen, ROLE_HEADING, " (finding the peaks…)");
     pen_fill(&pen, ROLE_HEADING, pen.end);
 }
 

@@ -1,4 +1,5 @@
 """How fast keys are answered on a large profile, and what a refresh sends to the terminal."""
+import contextlib
 import os
 import pathlib
 import random
@@ -14,7 +15,8 @@ from workloads import running
 
 STACKS = 200_000
 # Moving, then each view, transform and search, each undone again.
-KEYS = [*"jjjjjlkkhGg2jjj<>c", "\x1b", *"3jjlk4j561II", *"KKRRHHjj\r", "\x1b", *"jjxu/f1n", "\r",
+KEYS = [*"jjjjjlkkhGg2jjj<>><c", "\x1b", *"3jjlk4j561IjlhljljlI",
+        *"KKRRHHjj\r", "\x1b", *"jjxu/f1n", "\r",
         "\x1b", *"bb?", "\x1b", "!", "\x1b", *"Ww[]1g"]
 
 
@@ -35,30 +37,40 @@ def write_profile(path):
     recording.save(path)
 
 
-def answer_time(screen, key):
+def answer_time(screen, key, pause=0.03):
     """Until the last byte of what is drawn; None if the key draws nothing."""
     start, last = time.monotonic(), None
     screen.type(key)
-    while select.select([screen.master], [], [], 0.03 if last else 0.5)[0]:
+    while select.select([screen.master], [], [], pause if last else 0.5)[0]:
         os.read(screen.master, 65536)
         last = time.monotonic()
     return last and 1000 * (last - start)
 
 
-def key_times():
-    with tempfile.TemporaryDirectory() as folder:
-        path = pathlib.Path(folder) / "large.stacktop"
-        write_profile(path)
-        for _ in range(3):  # afresh, since the keys leave a shorter window
-            with Screen(STACKTOP, "-i", path) as screen:
-                screen.watch(60, until="all 3 min 20 s")
-                screen.watch(1)
-                assert "FAILED" not in screen.text()
-                yield from (delay for key in KEYS if (delay := answer_time(screen, key)))
+@contextlib.contextmanager
+def opened(path):
+    with Screen(STACKTOP, "-i", path) as screen:
+        screen.watch(60, until="all 3 min 20 s")
+        screen.watch(1)
+        assert "FAILED" not in screen.text()
+        yield screen
+
+
+def key_times(path):
+    for _ in range(3):  # afresh, since the keys leave a shorter window
+        with opened(path) as screen:
+            yield from (delay for key in KEYS if (delay := answer_time(screen, key)))
 
 
 def run():
-    times = sorted(key_times())
+    with tempfile.TemporaryDirectory() as folder:
+        path = pathlib.Path(folder) / "large.stacktop"
+        write_profile(path)
+        times = sorted(key_times(path))
+        with opened(path) as screen:
+            answer_time(screen, "2")
+            ranking = answer_time(screen, ">", 2)
+    yield "until 5,000 functions are in order of PEAK", ranking, "", None, "ms"
     for name, share in (("median", 0.5), ("99th percentile", 0.99)):
         yield f"a key on 200,000 stacks, {name}", times[int(share * len(times))], "", None, "ms"
     with running("python3") as (pid, _), Screen(STACKTOP, "-p", pid) as screen:

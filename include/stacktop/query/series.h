@@ -39,8 +39,10 @@ void tracker_add_node(struct tracker *tracker, const struct outline *outline, ui
 void tracker_add_group(struct tracker *tracker, enum grouping grouping, uint32_t id);
 void tracker_add_thread(struct tracker *tracker, uint32_t thread);
 void tracker_add_cpu(struct tracker *tracker, uint32_t cpu);
-void tracker_finish(struct tracker *tracker);
-/* NULL for a row that was not named. Valid until the next tracker_begin(). */
+/* False if so many rows take more than one short pass. It goes on when they are named again, after
+ * the next tracker_begin(). */
+bool tracker_finish(struct tracker *tracker);
+/* NULL for a row that was not named, or is not finished. Valid until the next tracker_begin(). */
 const struct series *tracker_series(const struct tracker *tracker, uint64_t key);
 
 struct peak {
