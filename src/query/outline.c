@@ -56,6 +56,17 @@ void outline_reset(struct outline *outline, struct query *query, struct query *b
     if (!outline->work)
         outline->work = NEW(struct outline_work);
     struct outline_work *work = outline->work;
+    bool is_current = outline->nodes.count && outline->query == query &&
+                      outline->baseline == baseline && outline->kind == kind &&
+                      outline->nodes.items[0].function_key == function;
+    for (int side = 0; side <= (baseline != NULL); side++) {
+        const struct query *source = side ? baseline : query;
+        ARRAY_RESIZE(&work->child_of_function[side], source->profile->functions.count);
+        is_current &= work->changed_at[side] == source->changed_at;
+        work->changed_at[side] = source->changed_at;
+    }
+    if (is_current)
+        return;
     outline->query = query;
     outline->baseline = baseline;
     outline->kind = kind;
@@ -64,7 +75,6 @@ void outline_reset(struct outline *outline, struct query *query, struct query *b
         .key = map_hash(function + kind + 1), .function_key = function, .profile = query->profile};
     for (int side = 0; side <= (baseline != NULL); side++) {
         const struct query *source = side ? baseline : query;
-        ARRAY_RESIZE(&work->child_of_function[side], source->profile->functions.count);
         if (function)
             add_calls(outline, side, function);
         else

@@ -19,6 +19,7 @@ struct found_member {
 
 struct outline_work {
     ARRAY(struct member) members;
+    uint64_t changed_at[2]; /* of the query and the baseline that they are from */
     /* While a node is being unfolded: */
     ARRAY(struct found_member) found;
     ARRAY(uint32_t) child_of_function[2];

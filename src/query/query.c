@@ -204,6 +204,7 @@ void query_update(struct query *query, const struct selection *selection)
 {
     struct profile *profile = query->profile;
     uint32_t version = query->version;
+    uint64_t duration = query->summary.duration;
     size_t first = profile_seek(profile, selection->from);
     size_t last = MAX(first, profile_seek(profile, selection->to));
     paths_refresh(query->paths, selection->inlined);
@@ -227,6 +228,8 @@ void query_update(struct query *query, const struct selection *selection)
         count_afresh(query, first, last);
         query->version++;
     }
+    if (afresh || changes || query->version != version || query->summary.duration != duration)
+        query->changed_at = MAX(clock_now(), query->changed_at + 1);
     query->first = first;
     query->last = last;
     query->flat->valid = false;

@@ -69,6 +69,7 @@ struct query {
     uint32_t generation; /* of the paths */
     uint32_t version;    /* samples now count differently, or are shown differently */
     size_t first, last;  /* the samples that are counted */
+    uint64_t changed_at; /* when any weight or value last did; no two states share it */
     struct query_summary summary;
     struct buffer description;
 

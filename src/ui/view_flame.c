@@ -67,7 +67,7 @@ static void build(struct app *app, struct pane *pane)
                   pane->mode ? OUTLINE_INVERTED : OUTLINE_TOP_DOWN, 0);
     outline_unfold(outline, 0);
     double sum = 0;
-    for (size_t id = 1; id < outline->nodes.count; id++)
+    for (size_t id = 1; id <= outline->nodes.items[0].child_count; id++)
         sum += outline->nodes.items[id].size;
     if (sum > 0)
         add_children(pane, 0, 0, COLS / sum, 0);

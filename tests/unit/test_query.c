@@ -241,6 +241,40 @@ static struct query *query_all(struct profile *profile, enum measure measure)
     return query;
 }
 
+TEST(an_outline_is_kept_only_while_it_equals_a_fresh_one)
+{
+    struct world world = world_create(9);
+    struct query *query = query_create(world.profile);
+    struct wish wish = {0};
+    struct outline kept = {0};
+    size_t reused = 0;
+    add_random_samples(&world, SAMPLES);
+    for (int round = 0; round < 300; round++) {
+        uint32_t change = random_below(&world.seed, 4);
+        add_random_samples(&world, change == 0);
+        if (change == 1 && round)
+            narrow_at_random(&world, query, &wish);
+        wish.selection.to = world.profile->now;
+        wish.selection.from += change == 2 ? MILLISECOND : 0;
+        query_update(query, &wish.selection);
+        struct outline fresh = {0};
+        outline_reset(&fresh, query, NULL, OUTLINE_INVERTED, 0);
+        outline_reset(&kept, query, NULL, OUTLINE_INVERTED, 0);
+        reused += kept.nodes.count > 1;
+        outline_unfold(&fresh, 0);
+        outline_unfold(&kept, 0);
+        assert_int_equal(kept.nodes.count, fresh.nodes.count);
+        for (size_t id = 0; id < fresh.nodes.count; id++)
+            assert_true(kept.nodes.items[id].key == fresh.nodes.items[id].key &&
+                        kept.nodes.items[id].size == fresh.nodes.items[id].size);
+        outline_deinit(&fresh);
+    }
+    assert_true(reused > 10);
+    outline_deinit(&kept);
+    query_destroy(query);
+    profile_destroy(world.profile);
+}
+
 TEST(a_late_name_reaches_samples_already_counted)
 {
     struct world world = world_create(1);
@@ -525,6 +559,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_query_equals_a_recount_whatever_came_before),
+        cmocka_unit_test(an_outline_is_kept_only_while_it_equals_a_fresh_one),
         cmocka_unit_test(a_late_name_reaches_samples_already_counted),
         cmocka_unit_test(hiding_a_process_drops_its_samples_and_hiding_a_function_does_not),
         cmocka_unit_test(a_focused_path_loses_its_recursion_with_the_stacks),

@@ -35,7 +35,8 @@ struct outline {
     struct outline_work *work;
 };
 
-/* `function` is a key, for the kinds that need one. `baseline` may be NULL. */
+/* `function` is a key, for the kinds that need one. `baseline` may be NULL. If nothing has
+ * changed since the last call, what was unfolded stays so. */
 void outline_reset(struct outline *outline, struct query *query, struct query *baseline,
                    enum outline_kind kind, uint64_t function);
 void outline_deinit(struct outline *outline);
