@@ -117,6 +117,8 @@ struct call_node {
 const struct call_node *query_tree(const struct query *query, size_t *count);
 /* The node at which a sample of the time range ends, or 0 if the selection leaves it out. */
 uint32_t query_node(struct query *query, const struct sample *sample);
+/* The same by its index in the log, which is faster. */
+uint32_t query_node_at(const struct query *query, size_t index);
 
 /* One shown frame of a stack. Inlined calls repeat their frame. */
 struct call_step {

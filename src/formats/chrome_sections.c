@@ -115,7 +115,7 @@ void chrome_add_branches(const struct timeline *timeline, struct buffer *text, F
     ARRAY_EACH (detail, &profile->details) {
         if (!detail->branch_count || detail->sample < timeline->extent.first ||
             detail->sample >= timeline->extent.end ||
-            !query_node(timeline->query, profile_sample(profile, detail->sample)))
+            !query_node_at(timeline->query, detail->sample))
             continue;
         buffer_add_text(text, layout ? ",\n" : ",\n\"lastBranch\":{\"records\":[\n");
         if (!layout)

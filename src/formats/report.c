@@ -150,26 +150,34 @@ static void write_bursts(struct query *query, FILE *out)
                 profile_text(profile, profile->functions.items[bursts[i].function].brief));
 }
 
-/* The function in which a process spends most of its own time. */
-static uint32_t hottest_function(struct query *query, const struct tally *tally, uint32_t process)
+/* The function in which each listed process spends most of its own time. */
+static void find_hottest(const struct query *query, const struct lines *lines,
+                         uint32_t hottest[static TOP_PROCESSES])
 {
     const struct profile *profile = query_profile(query);
-    AUTO_FREE uint64_t *weights = mem_alloc(profile->functions.count, sizeof *weights);
-    uint32_t hottest = 0;
-    TALLY_EACH (entry, tally) {
-        if (profile->threads.items[entry->sample.thread].process != process)
+    struct extent extent = extent_of(query);
+    size_t functions = profile->functions.count;
+    AUTO_FREE uint64_t *all_weights = mem_alloc(lines->list.count * functions, sizeof *all_weights);
+    AUTO_FREE uint8_t *ranks = mem_alloc(profile->processes.count, sizeof *ranks); /* from 1 */
+    for (size_t i = 0; i < lines->list.count; i++)
+        ranks[lines->list.items[i].id] = (uint8_t)(i + 1);
+    for (size_t i = extent.first; i < extent.end; i++) {
+        const struct sample *sample = profile_sample(profile, i);
+        size_t rank = ranks[profile->threads.items[sample->thread].process];
+        uint32_t function = rank ? query_leaf_at(query, i) : 0;
+        if (!function)
             continue;
-        uint32_t function = query_leaf_function(query, &entry->sample);
-        weights[function] += entry->sample.weight;
-        hottest = weights[function] > weights[hottest] ? function : hottest;
+        uint64_t *weights = all_weights + (rank - 1) * functions;
+        weights[function] += sample->weight;
+        if (weights[function] > weights[hottest[rank - 1]])
+            hottest[rank - 1] = function;
     }
-    return hottest;
 }
 
 static void write_processes(const struct export_job *job, FILE *out)
 {
     const struct profile *profile = query_profile(job->query);
-    struct tally tally = {0};
+    uint32_t hottest[TOP_PROCESSES] = {0};
     struct lines lines = {0};
     AUTO_FREE uint64_t *weights = mem_alloc(profile->processes.count, sizeof *weights);
     size_t threads;
@@ -181,13 +189,13 @@ static void write_processes(const struct export_job *job, FILE *out)
             ARRAY_PUSH(&lines.list, {(double)weights[id], id});
     keep_top(&lines, lines.list.count > 1 ? TOP_PROCESSES : 0);
     if (lines.list.count) {
-        query_tally(job->query, &tally);
+        find_hottest(job->query, &lines, hottest);
         fprintf(out, "\nTop processes\n %6s %10s  %-16s MOSTLY IN\n", words_heading(job->query),
                 "PID", "NAME");
     }
     ARRAY_EACH (line, &lines.list) {
         const struct profile_process *process = &profile->processes.items[line->id];
-        uint32_t function = hottest_function(job->query, &tally, line->id);
+        uint32_t function = hottest[line - lines.list.items];
         write_value(job->query, weights[line->id], out);
         /* One entry can stand for many that have exited. */
         AUTO_FREE char *id = process->members > 1
@@ -199,7 +207,6 @@ static void write_processes(const struct export_job *job, FILE *out)
             fprintf(out, "%20s%s\n", "", process->command);
     }
     free(lines.list.items);
-    tally_deinit(&tally);
 }
 
 static void write_gaps(struct query *query, FILE *out)

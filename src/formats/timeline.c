@@ -50,7 +50,7 @@ void timeline_init(struct timeline *timeline, struct query *query, enum lane_key
         const struct sample *sample = profile_sample(timeline->profile, i);
         if (sample->state == STATE_LOST || !query_in_scope(query, sample))
             continue;
-        uint32_t node = query_node(query, sample);
+        uint32_t node = query_node_at(query, i);
         struct lane *lane = lane_of(timeline, &lanes, sample->thread, key);
         lane->weight += node ? sample->weight : 0;
         ARRAY_PUSH(&lane->entries, {(uint32_t)(i - timeline->extent.first), node});
@@ -119,6 +119,11 @@ void timeline_pieces(const struct timeline *timeline, const struct lane *lane, p
 {
     struct piece last = {.to = timeline->extent.from};
     ARRAY_EACH (entry, &lane->entries) {
+        /* A lane's samples lie among those of the others, and their nodes anywhere. */
+        const struct lane_entry *ahead =
+            MIN(entry + 8, lane->entries.items + lane->entries.count - 1);
+        __builtin_prefetch(timeline_sample(timeline, ahead));
+        __builtin_prefetch(&timeline->tree[ahead->node]);
         const struct sample *sample = timeline_sample(timeline, entry);
         if (!entry->node || sample_is_unseen_time(sample) || sample->time <= last.to)
             continue;
@@ -146,6 +151,9 @@ void timeline_slices(const struct timeline *timeline, const piece_list *pieces,
     for (uint32_t i = 0; i < pieces->count; i++) {
         const struct piece *piece = &pieces->items[i];
         uint32_t node = piece->node, end = i + 1;
+        uint32_t ahead = pieces->items[MIN(i + 4, pieces->count - 1)].node;
+        __builtin_prefetch(&timeline->tree[ahead]);
+        __builtin_prefetch(&timeline->depths[ahead]);
         for (uint32_t depth = timeline->depths[node]; depth > piece->shared; depth--) {
             end = first_below(pieces, end, depth);
             ARRAY_PUSH(&opened, {timeline->tree[node].function, end});

@@ -52,6 +52,15 @@ uint32_t query_node(struct query *query, const struct sample *sample)
     return flatten(query)->of_path.items[sample_node(query, sample)];
 }
 
+uint32_t query_node_at(const struct query *query, size_t index)
+{
+    if (index < query->first || index >= query->last)
+        return 0;
+    const uint32_t *of_path = flatten(query)->of_path.items;
+    __builtin_prefetch(&of_path[leaf_ahead(query, index, query->last)]);
+    return of_path[indexed_node(query, index)];
+}
+
 /* With recursion collapsed, a repeated function takes the place of its first call and all between.
  */
 static void add_step(struct query *query, struct call_step step)

@@ -134,13 +134,11 @@ bool query_in_scope(const struct query *query, const struct sample *sample)
     return sample_in_scope(query, sample);
 }
 
-uint32_t query_leaf_function(struct query *query, const struct sample *sample)
-{
-    return node_function(query, node_shown(query, sample_node(query, sample)));
-}
-
 uint32_t query_leaf_at(const struct query *query, size_t index)
 {
+    if (index < query->first || index >= query->last)
+        return 0;
+    __builtin_prefetch(&query->paths->nodes.items[leaf_ahead(query, index, query->last)]);
     return node_function(query, node_shown(query, indexed_node(query, index)));
 }
 

@@ -21,9 +21,7 @@ uint32_t query_pool_label(const struct query *query, uint32_t thread);
 
 /* Whether a sample is of the tasks in scope, whatever its state, stack and time. */
 bool query_in_scope(const struct query *query, const struct sample *sample);
-/* The innermost shown function of a sample of the time range; 0 if the selection leaves it out. */
-uint32_t query_leaf_function(struct query *query, const struct sample *sample);
-/* The same for the sample with this index, and faster. */
+/* The innermost shown function of the sample with this index; 0 if the selection leaves it out. */
 uint32_t query_leaf_at(const struct query *query, size_t index);
 /* Adds the selected samples to a tally. */
 void query_tally(const struct query *query, struct tally *tally);
