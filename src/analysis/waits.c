@@ -97,6 +97,12 @@ static void swap_sites(struct wait_site *a, struct wait_site *b)
     *b = first;
 }
 
+/* A file can give any time. */
+static int64_t signed_time(uint64_t time)
+{
+    return (int64_t)MIN(time, INT64_MAX / 4);
+}
+
 /* Accounts for the current span up to `time`, at which it `ends` or is only cut. */
 static void account(struct analysis *analysis, struct thread *thread, uint64_t time, bool ends)
 {
@@ -107,7 +113,8 @@ static void account(struct analysis *analysis, struct thread *thread, uint64_t t
     wait->sent_until = time;
     if (wait->state == STATE_ON_CPU) {
         ledger_add_span(analysis, thread->process, span.weight);
-        wait->surplus = MAX(wait->surplus - (int64_t)span.weight, -(int64_t)analysis->period);
+        wait->surplus =
+            MAX(wait->surplus - signed_time(span.weight), -signed_time(analysis->period));
     }
     bool waiting = wait->state != STATE_ON_CPU,
          has_stack = waiting && wait->site.label != LABEL_NONE;
@@ -165,7 +172,7 @@ static void assume_since_start(const struct analysis *analysis, struct wait_stat
 static uint64_t overlap_of(const struct analysis *analysis, const struct wait_state *wait,
                            uint64_t time)
 {
-    int64_t excess = wait->surplus - 2 * (int64_t)analysis->period;
+    int64_t excess = wait->surplus - 2 * signed_time(analysis->period);
     uint64_t waited = time - MIN(time, wait->sent_until);
     return excess > 0 ? MIN(MIN((uint64_t)excess, MOST_OVERLAP), waited / 2) : 0;
 }
