@@ -123,8 +123,4 @@ void module_add_jitdump(struct module *module, const struct mapping_origin *orig
 /* The process has gone: reads what is left and closes the files. */
 void module_retire_jit(struct module *module);
 
-/* Calls `visit` for each text symbol of /proc/kallsyms, in the file's order. */
-void kallsyms_each(int fd, void (*visit)(void *context, uint64_t address, const char *name),
-                   void *context);
-
 #endif

@@ -25,7 +25,7 @@ void analysis_destroy(struct analysis *analysis)
     tasks_deinit(&analysis->tasks);
     unwinder_destroy(analysis->unwinder);
     fields_destroy(analysis->fields);
-    wait_markers_free(analysis->markers);
+    wait_kinds_destroy(analysis->wait_kinds);
     buffer_deinit(&analysis->batch);
     buffer_deinit(&analysis->arguments);
     free(analysis->stack.frames.items);

@@ -59,7 +59,7 @@ struct analysis {
     uint64_t waits_start, thinning;
     uint64_t lost_at;
 
-    struct wait_markers *markers;
+    struct wait_kinds *wait_kinds;
     uint64_t cut_at;
     size_t spans; /* since the last cut */
 
@@ -105,10 +105,10 @@ void waits_cut(struct analysis *analysis, uint64_t time, bool end);
 void waits_free(struct wait_state *wait);
 
 /* wait_kinds.c: what a thread waits for, by the kernel functions that it is in. */
-enum label wait_kind_of_stack(struct wait_markers **markers, const struct call_stack *stack);
+enum label wait_kind_of_stack(struct wait_kinds **kinds, const struct call_stack *stack);
 /* `names` is /proc/PID/stack or wchan. */
 enum label wait_kind_of_names(const char *names);
-void wait_markers_free(struct wait_markers *markers);
+void wait_kinds_destroy(struct wait_kinds *kinds);
 
 /* fields.c: tracepoints' fields, through libtraceevent. */
 struct fields *fields_create(const struct layouts *layouts);

@@ -1,8 +1,7 @@
-#include "stacktop/base/sorted.h"
+#include "stacktop/base/map.h"
 #include "stacktop/base/text.h"
+#include "stacktop/kernel_names.h"
 #include "state.h"
-
-#include <fcntl.h>
 
 /* The starts of kernel functions' names. The innermost function that matches decides. */
 static const struct {
@@ -62,14 +61,9 @@ static const struct {
     {"signalfd_", LABEL_SIGNAL},
 };
 
-/* From `start` up to the next marker, code is of this kind. */
-struct marker {
-    uint64_t start;
-    enum label kind;
-};
-
-struct wait_markers {
-    ARRAY(struct marker) all;
+struct wait_kinds {
+    struct kernel_names *names;
+    struct map by_address;
 };
 
 static enum label kind_of_name(const char *name)
@@ -90,38 +84,34 @@ enum label wait_kind_of_names(const char *names)
     return kind;
 }
 
-static void add_symbol(void *context, uint64_t address, const char *name)
+static enum label kind_at(struct wait_kinds *kinds, uint64_t address)
 {
-    struct wait_markers *markers = context;
-    enum label kind = kind_of_name(name);
-    if (address && (!markers->all.count || markers->all.items[markers->all.count - 1].kind != kind))
-        ARRAY_PUSH(&markers->all, {address, kind});
-}
-
-static enum label kind_at(const struct wait_markers *markers, uint64_t address)
-{
-    size_t count = COUNT_UP_TO(&markers->all, address);
-    return count ? markers->all.items[count - 1].kind : LABEL_BLOCKED;
-}
-
-enum label wait_kind_of_stack(struct wait_markers **markers, const struct call_stack *stack)
-{
-    if (!*markers) {
-        *markers = NEW(struct wait_markers);
-        AUTO_CLOSE int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-        if (fd >= 0)
-            kallsyms_each(fd, add_symbol, *markers);
-        ARRAY_SORT(&(*markers)->all, compare_addresses);
-    }
-    enum label kind = LABEL_BLOCKED;
-    for (size_t i = 0; kind == LABEL_BLOCKED && i < stack->kernel_frames; i++)
-        kind = kind_at(*markers, stack->frames.items[i].offset);
+    uint64_t known = map_get(&kinds->by_address, address);
+    if (known)
+        return (enum label)known;
+    const char *name = kernel_names_find(kinds->names, address);
+    enum label kind = name ? kind_of_name(name) : LABEL_BLOCKED;
+    map_put(&kinds->by_address, address, kind);
     return kind;
 }
 
-void wait_markers_free(struct wait_markers *markers)
+enum label wait_kind_of_stack(struct wait_kinds **kinds, const struct call_stack *stack)
 {
-    if (markers)
-        free(markers->all.items);
-    free(markers);
+    if (!*kinds) {
+        *kinds = NEW(struct wait_kinds);
+        (*kinds)->names = kernel_names_create();
+    }
+    enum label kind = LABEL_BLOCKED;
+    for (size_t i = 0; kind == LABEL_BLOCKED && i < stack->kernel_frames; i++)
+        kind = kind_at(*kinds, stack->frames.items[i].offset);
+    return kind;
+}
+
+void wait_kinds_destroy(struct wait_kinds *kinds)
+{
+    if (!kinds)
+        return;
+    kernel_names_destroy(kinds->names);
+    map_deinit(&kinds->by_address);
+    free(kinds);
 }

@@ -226,8 +226,9 @@ void waits_add(struct analysis *analysis, struct thread *thread, const struct re
         struct wait_site *site = &wait->next_site;
         unwind_sample(analysis->unwinder, thread->process, record, &site->stack);
         analysis->stack.used_chain = site->stack.used_chain;
-        site->label = analysis->kernel_known ? wait_kind_of_stack(&analysis->markers, &site->stack)
-                                             : LABEL_BLOCKED;
+        site->label = analysis->kernel_known
+                          ? wait_kind_of_stack(&analysis->wait_kinds, &site->stack)
+                          : LABEL_BLOCKED;
     } else if (record->kind == RECORD_SWITCH) {
         add_switch(analysis, thread, record);
     } else if (record->kind == RECORD_THREAD) {

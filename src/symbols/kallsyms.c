@@ -4,9 +4,7 @@
 #include "stacktop/base/sorted.h"
 #include "stacktop/base/table.h"
 #include "stacktop/base/text.h"
-#include "stacktop/module.h"
 
-#include <fcntl.h>
 #include <linux/bpf.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -64,15 +62,6 @@ static void close_file(FILE **file)
     *file = NULL;
 }
 
-void kallsyms_each(int fd, void (*visit)(void *context, uint64_t address, const char *name),
-                   void *context)
-{
-    FILE *file = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "r");
-    for (struct text_symbol symbol; next_symbol(file, &symbol);)
-        visit(context, symbol.address, symbol.name);
-    close_file(&file);
-}
-
 bool kallsyms_has_addresses(const char *path)
 {
     FILE *file = fopen(path, "re");
@@ -115,14 +104,10 @@ void kallsyms_destroy(struct kallsyms *symbols)
 
 static void add_symbol(struct symbol_list *list, const struct text_symbol *symbol)
 {
-    /* Of several names for one address the last stays, unless it only marks a section. */
+    /* Of several names for one address the kernel lists the best first, and uses that itself. */
     if (list->symbols.count &&
-        list->symbols.items[list->symbols.count - 1].address == symbol->address) {
-        if (text_ends_with(symbol->name, "_text_start") ||
-            text_ends_with(symbol->name, "_text_end") || strcmp(symbol->name, "_stext") == 0)
-            return;
-        list->names.size = list->symbols.items[--list->symbols.count].name;
-    }
+        list->symbols.items[list->symbols.count - 1].address == symbol->address)
+        return;
     ARRAY_PUSH(&list->symbols, {symbol->address, (uint32_t)list->names.size});
     buffer_add(&list->names, symbol->name, strlen(symbol->name) + 1);
 }

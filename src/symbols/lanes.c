@@ -1,8 +1,8 @@
 #include "lanes.h"
 
 #include "demangle.h"
-#include "kallsyms.h"
 #include "stacktop/base/clock.h"
+#include "stacktop/kernel_names.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -20,7 +20,7 @@ struct lane {
     pthread_cond_t has_work;
     struct job *queue;
     struct helper_process helper;
-    struct kallsyms *kallsyms;
+    struct kernel_names *kernel_names;
 };
 
 struct download {
@@ -143,15 +143,15 @@ static void run_in_helper(struct lane *lane, struct job *job)
 
 static void name_kernel_addresses(struct lane *lane, struct job *job)
 {
-    if (!lane->kallsyms)
-        lane->kallsyms = kallsyms_create(KALLSYMS_PATH);
-    kallsyms_notice_changes(lane->kallsyms);
+    if (!lane->kernel_names)
+        lane->kernel_names = kernel_names_create();
+    kernel_names_refresh(lane->kernel_names);
     struct cursor in = cursor_of(job->request.bytes, job->request.size);
     cursor_take(&in, 8); /* the module and its edition */
     cursor_string(&in);
     message_start_answer(&job->answer, NULL, NULL, false);
     while (in.left) {
-        const char *symbol = kallsyms_find(lane->kallsyms, cursor_u64(&in));
+        const char *symbol = kernel_names_find(lane->kernel_names, cursor_u64(&in));
         AUTO_FREE char *name = symbol ? demangle_symbol(symbol) : NULL;
         cursor_u32(&in);
         message_add_text(&job->answer, name);
@@ -245,7 +245,7 @@ void lanes_destroy(struct lanes *lanes)
         if (lane->started)
             pthread_join(lane->thread, NULL);
         destroy_jobs(lane->queue);
-        kallsyms_destroy(lane->kallsyms);
+        kernel_names_destroy(lane->kernel_names);
     }
     destroy_jobs(lanes->ended);
     ARRAY_EACH (download, &lanes->downloads)

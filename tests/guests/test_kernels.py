@@ -95,6 +95,12 @@ def test_cap_perfmon_at_debians_level(guest):
     assert "perf_event_paranoid=2" in refusal
 
 
+def test_the_program_that_names_the_kernel_goes_with_stacktop(guest):
+    listed = "grep -q stacktop_names /proc/kallsyms"
+    guest.run(f"stacktop {RATE} -- sh -c 'until {listed}; do :; done'")
+    guest.run(f"while {listed}; do :; done")
+
+
 def test_hidden_kallsyms(guest):
     guest.sysctl(kptr_restrict=2)
     assert abilities(guest, "") == set(ABILITIES) - {"symbols"}

@@ -1,14 +1,16 @@
 #include "stacktop/base/file.h"
 #include "symbols/kallsyms.h"
+#include "symbols/kernel_printer.h"
 #include "unit.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #define CORE \
     "0000000000000000 A fixed_percpu_data\n" \
-    "ffffffff81000000 T _stext\n" \
     "ffffffff81000000 T startup\n" \
+    "ffffffff81000000 T _stext\n" \
     "ffffffff81000100 t __pfx_schedule\n" \
     "ffffffff81000110 T schedule\n" \
     "ffffffff81000200 T _etext\n" \
@@ -48,11 +50,44 @@ TEST(hidden_addresses)
     assert_false(kallsyms_has_addresses("/nonexistent"));
 }
 
+/* For a seeded choice of the running kernel's own functions. */
+TEST(the_printer_and_the_list_agree)
+{
+    struct kernel_printer *printer =
+        kallsyms_has_addresses(KALLSYMS_PATH) ? kernel_printer_create() : NULL;
+    if (!printer) {
+        print_message("skipped: this user may not see the kernel's addresses or load BPF\n");
+        skip();
+    }
+    struct kallsyms *symbols = kallsyms_create(KALLSYMS_PATH);
+    FILE *file = fopen(KALLSYMS_PATH, "re");
+    assert_non_null(file);
+    uint64_t seed = 1;
+    size_t compared = 0;
+    for (char line[1024]; fgets(line, sizeof line, file) && !strstr(line, " _etext\n");) {
+        bool is_function = (strstr(line, " T ") || strstr(line, " t ")) && !strstr(line, " __");
+        if (!is_function || random_below(&seed, 16))
+            continue;
+        uint64_t address = strtoull(line, NULL, 16);
+        const char *name = kernel_printer_name(printer, address);
+        assert_non_null(name);
+        if (name[0] != '_') /* which padding and the marks of sections begin with */
+            assert_string_equal(name, kallsyms_find(symbols, address));
+        compared += name[0] != '_';
+    }
+    assert_true(compared > 100);
+    assert_null(kernel_printer_name(printer, 4096));
+    fclose(file);
+    kallsyms_destroy(symbols);
+    kernel_printer_destroy(printer);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_kernel_and_what_it_loads_later),
         cmocka_unit_test(hidden_addresses),
+        cmocka_unit_test(the_printer_and_the_list_agree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
