@@ -43,7 +43,7 @@ def test_running_plus_waiting_is_the_elapsed_time(tmp_path, build, spawn):
         assert thread["on_cpu"] + waiting == pytest.approx(stats["seconds"], rel=0.02)
         assert thread["sampled"] + waiting == pytest.approx(stats["seconds"], rel=0.02)
         if thread["name"] == "split":
-            assert thread["blocked"] < 0.05 < thread["on_cpu"]
+            assert thread["blocked"] < 0.001 and thread["on_cpu"] > 0.05
 
 
 def test_kinds_of_wait(tmp_path, build):

@@ -208,7 +208,9 @@ static void add_observation(struct analysis *analysis, struct thread *thread,
 {
     struct wait_state *wait = thread_state(thread)->wait;
     bool running = record->own.thread.running;
-    wait->assumed |= running && wait->state == STATE_RUNNING;
+    if (wait->assumed && !running) /* it fell asleep before its events were open */
+        wait->state = STATE_BLOCKED;
+    wait->assumed = running && (wait->assumed || wait->state == STATE_RUNNING);
     assume_since_start(analysis, wait, running ? STATE_ON_CPU : STATE_BLOCKED, record->time);
     if (running || wait->state != STATE_BLOCKED || wait->site.label != LABEL_NONE)
         return;

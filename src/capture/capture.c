@@ -161,19 +161,22 @@ static void close_roles(struct capture *capture, enum layout_role first)
 }
 
 /* Sends the state of every thread, since the kernel reports only changes. */
-static void describe_threads(struct capture *capture)
+static void describe_threads(struct capture *capture,
+                             void (*describe)(struct capture *, struct member *))
 {
     struct targets *targets = &capture->targets;
     MEMBERS_EACH (member, targets)
         if (!member->exited_at && !member->bystander && !capture->before_exec &&
             targets_admit(targets, member->family, capture->horizon))
-            describe_thread(capture, member);
+            describe(capture, member);
 }
 
 static bool open_waits(struct capture *capture, struct error *error)
 {
     if (!capture->running || !capture->waits)
         return true;
+    /* A thread's first record may be that it got a CPU, which does not say what it waited for. */
+    describe_threads(capture, describe_if_running);
     enum layout_role last = attach_wants(capture, ROLE_WAITS) ? ROLE_WAITS : ROLE_SWITCHES;
     if (!counters_map_rings(&capture->counters, ROLE_SWITCHES, last, error))
         return false;
@@ -187,7 +190,7 @@ static bool open_waits(struct capture *capture, struct error *error)
     if (capture->targets.cpu_wide)
         attach_newcomers(capture);
     stream_drain(capture, clock_now());
-    describe_threads(capture);
+    describe_threads(capture, describe_thread);
     capture->switches = 0;
     capture->switches_counted_at = clock_now();
     return true;

@@ -144,6 +144,15 @@ void describe_thread(struct capture *capture, struct member *member)
     stream_add(capture, record);
 }
 
+void describe_if_running(struct capture *capture, struct member *member)
+{
+    struct record record = {RECORD_THREAD, .pid = member->family->pid, .tid = member->tid,
+                            .own.thread.running = true};
+    struct task_stat stat;
+    if (procfs_stat(record.pid, record.tid, &stat) && stat.state == 'R')
+        stream_add(capture, record);
+}
+
 /* Zero if the process has gone. */
 static uint64_t cpu_time(const struct capture *capture, const struct family *family)
 {

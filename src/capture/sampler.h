@@ -66,6 +66,7 @@ void describe_setup(struct capture *capture);
 void describe_family(struct capture *capture, struct family *family);
 void describe_title(struct capture *capture, struct family *family);
 void describe_thread(struct capture *capture, struct member *member);
+void describe_if_running(struct capture *capture, struct member *member);
 /* Of the processes that have run, or of `all`. Retires those that have gone unnoticed. */
 void describe_accounts(struct capture *capture, bool all);
 
