@@ -156,13 +156,6 @@ static void take_callees(struct outline *outline, uint32_t parent, struct member
     }
 }
 
-static void take_caller(struct outline *outline, uint32_t parent, struct member member)
-{
-    member.at = node_shown_parent(side_of(outline, member), member.at);
-    if (member.at)
-        take_member(outline, parent, member);
-}
-
 static void take_leaf(struct outline *outline, uint32_t node, uint64_t weight, bool in_baseline)
 {
     struct member member = {weight, node, node, in_baseline};
@@ -197,37 +190,70 @@ static void take_first_level(struct outline *outline, bool in_baseline)
         take_leaves(outline, in_baseline);
 }
 
-static void find_children(struct outline *outline, uint32_t id)
+/* Members are far apart among the paths, so a pass fetches those of later ones. */
+static inline void prefetch_path(const struct query *query, uint32_t node)
 {
+    __builtin_prefetch(&query->paths->nodes.items[node]);
+    __builtin_prefetch(&query->marks.items[node]);
+}
+
+/* Going up, each member moves on to at most one child, so the children can share their parent's
+ * run, after the members that end here. Returns where they start. */
+static size_t take_callers(struct outline *outline, uint32_t id)
+{
+    enum { BATCH = 128 };
     const struct outline_node node = outline->nodes.items[id];
+    struct member *members = outline->work->members.items + node.first_member;
+    uint32_t ended = 0;
+    for (uint32_t i = 0, stepped = 0; i < node.member_count; i++) {
+        /* In batches, so that the cache misses overlap in short runs too. */
+        for (; i % BATCH == 0 && stepped < MIN(i + BATCH, node.member_count); stepped++) {
+            const struct query *query = side_of(outline, members[stepped]);
+            members[stepped].at = query->paths->nodes.items[members[stepped].at].parent;
+            prefetch_path(query, members[stepped].at);
+        }
+        struct member member = members[i];
+        member.at = node_shown(side_of(outline, member), member.at);
+        if (member.at)
+            take_member(outline, id, member);
+        else
+            members[ended++] = member;
+    }
+    return node.first_member + ended;
+}
+
+/* Returns where their runs of members start. */
+static size_t find_children(struct outline *outline, uint32_t id)
+{
+    struct outline_work *work = outline->work;
+    const struct outline_node node = outline->nodes.items[id];
+    if (node.member_count && outline_is_upward(outline))
+        return take_callers(outline, id);
     if (!id && !node.function_key) {
         take_first_level(outline, false);
         if (outline->baseline)
             take_first_level(outline, true);
     }
     for (uint32_t i = 0; i < node.member_count; i++) {
-        const struct member *members = outline->work->members.items + node.first_member;
-        struct member member = members[i],
-                      ahead = members[MIN(i + SAMPLES_AHEAD, node.member_count - 1)];
-        __builtin_prefetch(&side_of(outline, ahead)->paths->nodes.items[ahead.at]);
-        __builtin_prefetch(&side_of(outline, ahead)->marks.items[ahead.at]);
-        if (outline_is_upward(outline))
-            take_caller(outline, id, member);
-        else
-            take_callees(outline, id, member);
+        const struct member *members = work->members.items + node.first_member;
+        struct member soon = members[MIN(i + SAMPLES_AHEAD, node.member_count - 1)];
+        prefetch_path(side_of(outline, soon), soon.at);
+        take_callees(outline, id, members[i]);
     }
+    ARRAY_RESERVE(&work->members, work->members.count + work->found.count);
+    work->members.count += work->found.count;
+    return work->members.count - work->found.count;
 }
 
-/* Gives each new child its run of members. */
-static void settle_members(struct outline *outline, uint32_t first_child)
+/* Gives each new child its run of members, from `position` on. */
+static void settle_members(struct outline *outline, uint32_t first_child, size_t position)
 {
     struct outline_work *work = outline->work;
-    ARRAY_RESERVE(&work->members, work->members.count + work->found.count);
     for (size_t i = first_child; i < outline->nodes.count; i++) {
         struct outline_node *child = &outline->nodes.items[i];
         child->size = outline_size(outline, child->total, child->before);
-        work->members.count += child->member_count;
-        child->first_member = (uint32_t)work->members.count;
+        position += child->member_count;
+        child->first_member = (uint32_t)position;
         map_remove(&work->child_of_key, child->function_key);
     }
     ARRAY_EACH (found, &work->found)
@@ -249,8 +275,7 @@ void outline_unfold(struct outline *outline, uint32_t id)
     if (outline->nodes.items[id].unfolded)
         return;
     uint32_t first = (uint32_t)outline->nodes.count;
-    find_children(outline, id);
-    settle_members(outline, first);
+    settle_members(outline, first, find_children(outline, id));
     struct outline_node *node = &outline->nodes.items[id], *children = outline->nodes.items + first;
     node->unfolded = true;
     node->first_child = first;

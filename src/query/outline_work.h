@@ -7,7 +7,7 @@
 
 struct member {
     uint64_t weight;
-    uint32_t at;
+    uint32_t at;          /* means nothing once the node is unfolded upwards */
     uint32_t origin : 31; /* whose weight it carries: `at`, or where an upward walk began */
     uint32_t in_baseline : 1;
 };
