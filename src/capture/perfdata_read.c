@@ -55,7 +55,10 @@ static struct cursor peek(struct reader *reader, size_t size)
         if (reader->cancelled)
             break;
         size_t piece = reader->skipping ? MAX(size, SMALL_PIECE) : PIECE;
-        ssize_t got = read(reader->fd, buffer_extend(input, piece), piece);
+        off_t position = (off_t)(reader->offset + input->size);
+        uint8_t *room = buffer_extend(input, piece);
+        ssize_t got = reader->can_seek ? pread(reader->fd, room, piece, position)
+                                       : read(reader->fd, room, piece);
         input->size -= piece - (size_t)MAX(got, 0);
         if (got == 0 || (got < 0 && errno != EINTR && errno != EAGAIN))
             break;
@@ -94,9 +97,7 @@ static struct cursor take_used_part(struct reader *reader, size_t size)
         record.sample.stack_from + 8 > buffered || record.sample.stack_to < tail + 8)
         return none;
     size_t used_end = MAX(record.sample.stack_from + 8 + record.sample.stack.left, buffered);
-    if (!file_read_at(reader->fd, bytes + buffered, used_end - buffered,
-                      reader->offset + buffered) ||
-        lseek(reader->fd, (off_t)(tail - buffered) + got, SEEK_CUR) < 0)
+    if (!file_read_at(reader->fd, bytes + buffered, used_end - buffered, reader->offset + buffered))
         return none;
     reader->offset += size;
     reader->input.size = reader->used = 0;
