@@ -5,7 +5,7 @@ import tempfile
 
 import harness
 from harness import STACKTOP
-from rig import RATE, SECONDS, cpu_of
+from rig import RATE, SECONDS, cpu_of, medians
 from workloads import running
 
 TOOLS = harness.BUILD / "tests" / "tools"
@@ -14,17 +14,24 @@ DURATION = 0.6 * SECONDS
 
 def to_folded(name, folder):
     data, folded, raw = folder / "perf.data", folder / "out.folded", folder / "raw.data"
-    with running(name) as (pid, _):
-        ours = cpu_of(STACKTOP, "-F", RATE, "-d", DURATION, "-o", folded, "-p", pid)
+
+    def measure():
+        data.unlink(missing_ok=True)
+        live = cpu_of(STACKTOP, "-F", RATE, "-d", DURATION, "-o", folded, "-p", pid)
         record = cpu_of("perf", "record", "-N", "-e", "cpu-clock", "-F", RATE, "-m", "4M",
                         "--call-graph", "dwarf,65528", "-o", data, "-p", pid, "--", "sleep",
                         DURATION)
+        return live, record + script()
+
+    def script():
+        return cpu_of("perf", "script", "--no-inline", "-i", data)
+
+    with running(name) as (pid, _):
+        ours, theirs = medians(measure)
         cpu_of(STACKTOP, "-d", DURATION / 4, "--raw", raw, "-p", pid)
-    script = cpu_of("perf", "script", "--no-inline", "-i", data)
-    yield (f"{name}: process to folded stacks", ours, "perf record and script", record + script,
-           "CPU s")
-    yield (f"{name}: perf.data to folded stacks", cpu_of(STACKTOP, "-i", data, "-o",
-                                                         folded), "perf script", script, "CPU s")
+    yield f"{name}: process to folded stacks", ours, "perf record and script", theirs, "CPU s"
+    ours, theirs = medians(lambda: (cpu_of(STACKTOP, "-i", data, "-o", folded), script()), 9)
+    yield f"{name}: perf.data to folded stacks", ours, "perf script", theirs, "CPU s"
     passes = harness.run(TOOLS / "compare_unwinders", raw).stdout.splitlines()
     for what, line in zip(("while learning", "once learned"), passes):
         figures = json.loads(line)

@@ -6,7 +6,7 @@ import statistics
 import tempfile
 
 from harness import STACKTOP
-from rig import RATE, SECONDS, Screen
+from rig import RATE, SECONDS, Screen, medians
 from workloads import running
 
 PROGRAMS = ("python3", "node", "Redis", "sqlite3", "PostgreSQL", "Go", "clang++", "make -j2")
@@ -30,27 +30,33 @@ def samples_in_perf_top(screen):
 
 
 def beside_perf(name, stats_path):
-    with running(name) as (pid, group):
+    runs = []
+
+    def measure():
         with Screen(STACKTOP, "-F", RATE, "--stats", stats_path, "-p", pid) as screen:
             before = group.cpu()
-            cpu, memory = cost(screen)
+            ours = cost(screen)
             due = (group.cpu() - before) * RATE
             screen.quit()
+        runs.append({**json.loads(stats_path.read_text()), "due": due})
         with perf_top(name, pid, group) as screen:
-            flat_cpu, flat_memory = cost(screen)
+            return *ours, *cost(screen)
+
+    with running(name) as (pid, group):
+        cpu, memory, flat_cpu, flat_memory = medians(measure)
         with perf_top(name, pid, group, "--call-graph", "dwarf") as screen:
             before = group.cpu()
             dwarf_cpu, _ = cost(screen)
             dwarf_due = (group.cpu() - before) * RATE
         dwarf_share = 100 * samples_in_perf_top(screen) / dwarf_due
-    stats = json.loads(stats_path.read_text())
+    stats = {key: sum(run[key] for run in runs) for key in ("samples", "complete", "lost", "due")}
     yield f"{name}: own CPU", cpu, "perf top", flat_cpu, "% of a core"
     yield f"{name}: peak memory", memory, "perf top", flat_memory, "MiB"
     yield f"{name}: whole stacks", 100 * stats["complete"] / stats["samples"], "", None, "%"
     yield f"{name}: samples lost", stats["lost"], "", None, ""
     yield f"{name}: own CPU", cpu, "perf top --call-graph dwarf", dwarf_cpu, "% of a core"
     yield (f"{name}: samples shown, of those due for the target's CPU time",
-           100 * stats["samples"] / due, "perf top --call-graph dwarf", dwarf_share, "%")
+           100 * stats["samples"] / stats["due"], "perf top --call-graph dwarf", dwarf_share, "%")
 
 
 def first_rows():

@@ -6,15 +6,15 @@ import tempfile
 
 import harness
 from harness import STACKTOP
-from rig import Group, Screen, cpu_of
+from rig import Group, Screen, cpu_of, medians
 
 
-def opening(folder, stacks):
-    generator, path = random.Random(3), folder / "stacks.folded"
+def write_stacks(folder, stacks):
+    generator, path = random.Random(3), folder / f"{stacks}.folded"
     path.write_text("".join(
         "app;" + ";".join(f"f{generator.randrange(2 + depth * depth)}" for depth in range(16))
         + f";leaf{number % 5000} 3\n" for number in range(stacks)))
-    return min(cpu_of(STACKTOP, "-b", "-i", path) for _ in range(3))
+    return path
 
 
 def watching(folder, threads):
@@ -31,7 +31,8 @@ def run():
         folder = pathlib.Path(name)
         harness.run("gcc", "-O2", "-pthread", "-D_GNU_SOURCE", harness.PROGRAMS / "lifecycle.c",
                     "-o", folder / "lifecycle")
-        yield ("a report of 200,000 folded stacks", opening(folder, 200000), "20,000",
-               opening(folder, 20000), "CPU s")
+        paths = [write_stacks(folder, stacks) for stacks in (200000, 20000)]
+        large, small = medians(lambda: [cpu_of(STACKTOP, "-b", "-i", path) for path in paths], 9)
+        yield "a report of 200,000 folded stacks", large, "20,000", small, "CPU s"
         yield ("5 s of --wall on 2,000 threads", watching(folder, 2000), "200",
                watching(folder, 200), "CPU s")

@@ -1,13 +1,12 @@
 """How much each mode slows its target, beside perf record with the same events."""
 import pathlib
-import statistics
 import tempfile
 
 import harness
 from harness import STACKTOP
-from rig import RATE
+from rig import RATE, medians
 
-ROUNDS = 5
+ROUNDS = 21
 TRACEFS = (
     "unshare", "--mount", "sh", "-c",
     'mountpoint -q /sys/kernel/tracing || mount -t tracefs nodev /sys/kernel/tracing; exec "$@"',
@@ -24,6 +23,13 @@ MODES = {
 }
 
 
+def slowdowns(profilers, *command):
+    """In percent, against a run without a profiler just before."""
+    alone, *times = (float(harness.run(*TRACEFS, *profiler, *command).stdout)
+                     for profiler in ((), *profilers))
+    return [100 * (time / alone - 1) for time in times]
+
+
 def run():
     with tempfile.TemporaryDirectory() as name:
         folder = pathlib.Path(name)
@@ -31,13 +37,8 @@ def run():
         harness.run("gcc", "-O2", "-pthread", "-D_GNU_SOURCE", harness.PROGRAMS / "paced.c", "-o",
                     program)
         for mode, (work, ours, theirs, copy) in MODES.items():
-            profilers = [(), (STACKTOP, *ours, "-o", folder / "out.folded", "--"),
+            profilers = [(STACKTOP, *ours, "-o", folder / "out.folded", "--"),
                          ("perf", "record", "-N", "-m", "32M", *theirs, "--call-graph",
                           f"dwarf,{copy}", "-o", "/dev/null", "--")]
-            rounds = [[
-                float(harness.run(*TRACEFS, *profiler, program, work).stdout)
-                for profiler in profilers
-            ] for _ in range(ROUNDS)]
-            alone, with_ours, with_theirs = (statistics.median(times) for times in zip(*rounds))
-            yield (f"target's slowdown: {mode}", 100 * (with_ours / alone - 1), "perf record",
-                   100 * (with_theirs / alone - 1), "%")
+            with_ours, with_theirs = medians(lambda: slowdowns(profilers, program, work), ROUNDS)
+            yield f"target's slowdown: {mode}", with_ours, "perf record", with_theirs, "%"

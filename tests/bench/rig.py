@@ -6,6 +6,7 @@ import pathlib
 import re
 import select
 import signal
+import statistics
 import struct
 import subprocess
 import tempfile
@@ -16,6 +17,7 @@ import harness
 from terminal import Terminal
 
 SECONDS = float(os.environ.get("BENCH_SECONDS", 20))
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", 3))
 RATE = 999
 ESCAPES = re.compile(rb"\x1b(\[[0-9;?]*[A-Za-z]|[()][0-9A-Z])")
 
@@ -127,6 +129,12 @@ class Screen(Group):
         self.process.send_signal(signal.SIGTERM)
         self.watch(10)
         return self.process.wait(10)
+
+
+def medians(measure, rounds=ROUNDS):
+    """Of each figure that `measure` returns. It runs us and the peer in turn, so that both meet
+    the same changes in the host's load."""
+    return [statistics.median(figures) for figures in zip(*(measure() for _ in range(rounds)))]
 
 
 def cpu_of(*command, **options):
