@@ -1,10 +1,13 @@
 """Waiting and wall time. Folded counts are microseconds."""
 import json
+import os
 
 import pytest
 
 from harness import BUILD, run
 from sampling import NOBODY, need_kernel_samples, sample, start_ready
+
+QUEUED = "[waiting for a CPU]"
 
 
 def ending(stacks, function, label):
@@ -18,7 +21,9 @@ def test_lock_against_sleep(tmp_path, build, spawn, attach):
                                                                               build("waits.c"))
     result = sample(tmp_path, "--off-cpu", "-d", 2, *target)
     stacks = result.stacks
-    lock = ending(stacks, "take_lock", "[blocked: lock]")
+    # On a loaded machine the others also wait for as long as the holder waits for a CPU.
+    queued = ending(stacks, "hold_lock", QUEUED) + ending(stacks, "take_lock", QUEUED)
+    lock = ending(stacks, "take_lock", "[blocked: lock]") - 7 * queued
     assert lock / ending(stacks, "hold_lock", "[blocked: sleep]") == pytest.approx(7, rel=0.1)
     assert stacks.having("take_lock").whole_share() == 1
     assert stacks.total() / 1e6 == pytest.approx(25 * result.stats["seconds"], rel=0.05)
@@ -44,6 +49,39 @@ def test_running_plus_waiting_is_the_elapsed_time(tmp_path, build, spawn):
         assert thread["sampled"] + waiting == pytest.approx(stats["seconds"], rel=0.02)
         if thread["name"] == "split":
             assert thread["blocked"] < 0.001 and thread["on_cpu"] > 0.05
+
+
+def need_queue_times():
+    if not os.path.exists("/proc/self/schedstat"):
+        pytest.skip("the kernel does not count time in the run queue")
+
+
+@pytest.mark.parametrize("nap, niceness", [(100, 0), (5000, 0), (1000, 19)])
+def test_a_woken_thread_waits_for_a_cpu(tmp_path, build, nap, niceness):
+    need_kernel_samples()
+    need_queue_times()
+    raw = tmp_path / "raw.data"
+    result = sample(tmp_path, "--off-cpu", "--raw", raw, "--", build("naps.c"), nap, niceness)
+    queued = ending(result.stacks, "nap", QUEUED)
+    # The delays of its last moments are gone with it.
+    assert -0.7 < queued / 1e6 - float(result.stdout) < 0.1
+    assert result.stacks.having("nap").total() / 1e6 > 1.5 and queued > 0
+    assert ending(sample(tmp_path, "--off-cpu", "-i", raw).stacks, "nap", QUEUED) == queued
+
+
+def test_a_trace_has_the_delay_between_the_wait_and_the_run(tmp_path, build):
+    need_kernel_samples()
+    need_queue_times()
+    path = tmp_path / "naps.trace.json"
+    sample(tmp_path, "--wall", "-o", path, "--", build("naps.c"), 1000, 19)
+    events = json.loads(path.read_text())["traceEvents"]
+    slices = sorted((event["ts"], event["ts"] + event["dur"], event["name"]) for event in events
+                    if event["ph"] == "X" and event["tid"] == event["pid"]
+                    and event["name"] in (QUEUED, "[blocked: sleep]"))
+    wakeups = [(first, second) for first, second in zip(slices, slices[1:])
+               if second[2] == QUEUED != first[2] and abs(second[0] - first[1]) < 0.01]
+    assert len(wakeups) > 3
+    assert all(first[1] <= second[0] + 0.01 for first, second in zip(slices, slices[1:]))
 
 
 def test_kinds_of_wait(tmp_path, build):

@@ -297,4 +297,17 @@ static inline const struct sample *profile_sample(const struct profile *profile,
     return &profile->chunks.items[index / PROFILE_CHUNK_SAMPLES][index % PROFILE_CHUNK_SAMPLES];
 }
 
+/* Where a sample ends on a time axis. That is its time, but for a blocked span and the wait for a
+ * CPU that followed it, which are logged together when the thread gets one. */
+static inline uint64_t profile_sample_end(const struct profile *profile, size_t index)
+{
+    const struct sample *sample = profile_sample(profile, index);
+    if (sample->state != STATE_BLOCKED || index + 1 == profile->sample_count)
+        return sample->time;
+    const struct sample *next = profile_sample(profile, index + 1);
+    bool delayed = next->state == STATE_RUNNABLE && next->time == sample->time &&
+                   next->thread == sample->thread;
+    return sample->time - (delayed ? MIN(next->weight, sample->time) : 0);
+}
+
 #endif

@@ -58,6 +58,7 @@ enum record_kind {
     RECORD_RING,       /* totals of one CPU's rings */
     RECORD_NOTE,       /* something to tell the user */
     RECORD_TARGET,     /* the target has come or gone */
+    RECORD_WAKEUPS,    /* how long a thread waited for a CPU after its next few wake-ups */
 };
 
 enum target_state { TARGET_PRESENT, TARGET_AWAITED, TARGET_ENDED };
@@ -109,6 +110,10 @@ struct record_own {
         struct {
             uint64_t state; /* enum target_state */
         } target;
+        struct {
+            uint64_t count; /* 0: it has been woken already, and is still waiting */
+            uint64_t delay; /* their sum, in nanoseconds */
+        } wakeups;
     };
     union {
         const char *texts[RECORD_TEXTS]; /* NULL is stored as "" */

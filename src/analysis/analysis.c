@@ -275,6 +275,7 @@ bool analysis_add(struct analysis *analysis, const struct layouts *layouts,
     case RECORD_SAMPLE:
     case RECORD_SWITCH:
     case RECORD_THREAD:
+    case RECORD_WAKEUPS:
         add_activity(analysis, layouts, record);
         break;
     case RECORD_MAPPING:

@@ -11,6 +11,9 @@ enum {
 };
 
 #define MOST_OVERLAP (10 * MICROSECOND)
+/* Even an idle CPU takes a moment to start a thread. That is worth a span only after a short wait.
+ */
+#define SLIGHT_DELAY (100 * MICROSECOND)
 
 struct wait_site {
     struct call_stack stack;
@@ -29,7 +32,9 @@ struct wait_state {
     uint64_t began, sent_until;
     uint16_t cpu;
     struct wait_site site, next_site;
-    int64_t surplus; /* of its CPU samples over its time between switches */
+    int64_t surplus;  /* of its CPU samples over its time between switches */
+    uint64_t delay;   /* spent waiting for a CPU, and still to be taken off blocked spans */
+    uint64_t wakeups; /* that are to share it */
     struct pool on_cpu;
     struct pool (*pools)[LENGTH_CLASSES]; /* runnable, then blocked; made when first needed */
 };
@@ -78,29 +83,65 @@ static void empty_pool(struct analysis *analysis, struct thread *thread, enum sa
     pool->weight = pool->count = 0;
 }
 
-static struct pool *pool_for(struct wait_state *wait, uint64_t length)
+static struct pool *pool_for(struct wait_state *wait, enum sample_state state, uint64_t length)
 {
-    if (wait->state == STATE_ON_CPU)
+    if (state == STATE_ON_CPU)
         return &wait->on_cpu;
     if (!wait->pools)
         wait->pools = mem_alloc(2, sizeof *wait->pools);
     size_t class = 0;
     for (length /= 16 * MICROSECOND; length && class < LENGTH_CLASSES - 1; length /= 8)
         class ++;
-    return &wait->pools[wait->state == STATE_BLOCKED][class];
+    return &wait->pools[state == STATE_BLOCKED][class];
 }
 
-static void swap_sites(struct wait_site *a, struct wait_site *b)
+static void copy_site(struct wait_site *to, const struct wait_site *from)
 {
-    struct wait_site first = *a;
-    *a = *b;
-    *b = first;
+    struct call_stack room = to->stack;
+    *to = *from;
+    to->stack.frames = room.frames;
+    to->stack.frames.count = 0;
+    ARRAY_EACH (frame, &from->stack.frames)
+        ARRAY_PUSH(&to->stack.frames, *frame);
 }
 
 /* A file can give any time. */
 static int64_t signed_time(uint64_t time)
 {
     return (int64_t)MIN(time, INT64_MAX / 4);
+}
+
+/* Sends or pools a part of the current span. `length` is the whole span's, or 0 if it goes on. */
+static void add_span(struct analysis *analysis, struct thread *thread, enum sample_state state,
+                     const struct pool *span, uint64_t length)
+{
+    struct wait_state *wait = thread_state(thread)->wait;
+    uint64_t time = wait->sent_until;
+    bool waiting = state != STATE_ON_CPU, has_stack = waiting && wait->site.label != LABEL_NONE;
+    bool thinned = waiting && analysis->thinning > 1;
+    bool crowded = analysis->spans >= SPANS_PER_CUT && !has_stack;
+    if (!analysis->congested && (!length || !(thinned || crowded))) {
+        send_span(analysis, thread, state, time, span, &wait->site);
+        return;
+    }
+    struct pool *pool = pool_for(wait, state, length ? length : time - wait->began);
+    if (has_stack && length) {
+        if (pool->site.label != LABEL_NONE)
+            empty_pool(analysis, thread, state, time, pool);
+        copy_site(&pool->site, &wait->site);
+    }
+    pool->weight += span->weight;
+    pool->count += span->count;
+}
+
+/* How much of the end of a blocked span was spent waiting for a CPU. What does not fit into the
+ * span is left for the next ones, so that the thread's totals come out right. */
+static uint64_t take_delay(struct wait_state *wait, uint64_t unsent, uint64_t length)
+{
+    uint64_t delay = MIN(wait->delay / MAX(wait->wakeups, 1), unsent);
+    wait->delay -= delay;
+    wait->wakeups -= wait->wakeups > 0;
+    return delay < MIN(SLIGHT_DELAY, length / 50) ? 0 : delay;
 }
 
 /* Accounts for the current span up to `time`, at which it `ends` or is only cut. */
@@ -116,22 +157,13 @@ static void account(struct analysis *analysis, struct thread *thread, uint64_t t
         wait->surplus =
             MAX(wait->surplus - signed_time(span.weight), -signed_time(analysis->period));
     }
-    bool waiting = wait->state != STATE_ON_CPU,
-         has_stack = waiting && wait->site.label != LABEL_NONE;
-    bool thinned = waiting && analysis->thinning > 1;
-    bool crowded = analysis->spans >= SPANS_PER_CUT && !has_stack;
-    if (!analysis->congested && (!ends || !(thinned || crowded))) {
-        send_span(analysis, thread, wait->state, time, &span, &wait->site);
-        return;
-    }
-    struct pool *pool = pool_for(wait, time - wait->began);
-    if (has_stack && ends) {
-        if (pool->site.label != LABEL_NONE)
-            empty_pool(analysis, thread, wait->state, time, pool);
-        swap_sites(&pool->site, &wait->site);
-    }
-    pool->weight += span.weight;
-    pool->count += span.count;
+    uint64_t length = ends ? time - wait->began : 0;
+    uint64_t delay =
+        ends && wait->state == STATE_BLOCKED ? take_delay(wait, span.weight, length) : 0;
+    span.weight -= delay;
+    add_span(analysis, thread, wait->state, &span, length);
+    if (delay) /* at the same time, since the log's times never go back */
+        add_span(analysis, thread, STATE_RUNNABLE, &(struct pool){delay, 1}, delay);
 }
 
 static void enter(struct analysis *analysis, struct thread *thread, enum sample_state state,
@@ -143,8 +175,9 @@ static void enter(struct analysis *analysis, struct thread *thread, enum sample_
     wait->assumed = false;
     wait->began = wait->sent_until = MAX(record->time, wait->sent_until);
     wait->cpu = (uint16_t)record->cpu;
-    swap_sites(&wait->site, &wait->next_site);
-    wait->next_site.label = LABEL_NONE;
+    struct wait_site spare = wait->site;
+    wait->site = wait->next_site;
+    wait->next_site = (struct wait_site){spare.stack, LABEL_NONE};
 }
 
 static void empty_pools(struct analysis *analysis, struct thread *thread, uint64_t time)
@@ -218,6 +251,19 @@ static void add_observation(struct analysis *analysis, struct thread *thread,
     wait->site.label = wait_kind_of_names(record->own.kernel_stack);
 }
 
+static void add_wakeups(struct analysis *analysis, struct thread *thread,
+                        const struct record *record)
+{
+    struct wait_state *wait = thread_state(thread)->wait;
+    wait->delay += record->own.wakeups.delay;
+    wait->wakeups = record->own.wakeups.count;
+    if (wait->wakeups || wait->state != STATE_BLOCKED)
+        return;
+    account(analysis, thread, record->time, true);
+    wait->state = STATE_RUNNABLE;
+    wait->began = wait->sent_until;
+}
+
 void waits_add(struct analysis *analysis, struct thread *thread, const struct record *record)
 {
     if (!analysis->waits || (thread->exited_at && record->kind != RECORD_EXIT))
@@ -235,6 +281,8 @@ void waits_add(struct analysis *analysis, struct thread *thread, const struct re
         add_switch(analysis, thread, record);
     } else if (record->kind == RECORD_THREAD) {
         add_observation(analysis, thread, record);
+    } else if (record->kind == RECORD_WAKEUPS) {
+        add_wakeups(analysis, thread, record);
     } else if (record->kind == RECORD_EXIT) {
         enter(analysis, thread, STATE_RUNNING, record);
         empty_pools(analysis, thread, record->time);

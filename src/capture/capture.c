@@ -109,6 +109,7 @@ void capture_destroy(struct capture *capture)
     loans_destroy(capture->loans);
     map_deinit(&capture->files);
     buffer_deinit(&capture->batch);
+    free(capture->reservations.items);
     cleanup_close(&capture->kick_fd);
     cleanup_close(&capture->hotplug_fd);
     free(capture->target_name);
@@ -177,6 +178,7 @@ static bool open_waits(struct capture *capture, struct error *error)
         return true;
     /* A thread's first record may be that it got a CPU, which does not say what it waited for. */
     describe_threads(capture, describe_if_running);
+    wakeups_forget(capture);
     enum layout_role last = attach_wants(capture, ROLE_WAITS) ? ROLE_WAITS : ROLE_SWITCHES;
     if (!counters_map_rings(&capture->counters, ROLE_SWITCHES, last, error))
         return false;

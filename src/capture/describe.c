@@ -130,6 +130,7 @@ void describe_thread(struct capture *capture, struct member *member)
         return;
     record.own.thread.running = stat.state == 'R';
     if (!record.own.thread.running) {
+        wakeups_note_sleeper(member);
         read_sleeping_stack(tid, buffer_text(&before), &record.own, &stack,
                             capture->plan.stack_size);
         if (!file_load(&kernel, "/proc/%d/task/%d/stack", pid, tid))
@@ -148,8 +149,7 @@ void describe_if_running(struct capture *capture, struct member *member)
 {
     struct record record = {RECORD_THREAD, .pid = member->family->pid, .tid = member->tid,
                             .own.thread.running = true};
-    struct task_stat stat;
-    if (procfs_stat(record.pid, record.tid, &stat) && stat.state == 'R')
+    if (procfs_is_running(record.pid, record.tid))
         stream_add(capture, record);
 }
 

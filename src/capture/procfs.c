@@ -31,6 +31,21 @@ bool procfs_stat(int32_t pid, int32_t tid, struct task_stat *stat)
     return true;
 }
 
+bool procfs_is_running(int32_t pid, int32_t tid)
+{
+    struct task_stat stat;
+    return procfs_stat(pid, tid, &stat) && stat.state == 'R';
+}
+
+bool procfs_queued_time(int32_t pid, int32_t tid, uint64_t *time)
+{
+    AUTO_BUFFER struct buffer file = {0};
+    file_load(&file, "/proc/%d/task/%d/schedstat", pid, tid);
+    const char *second = strchr(buffer_text(&file), ' ');
+    *time = second ? strtoull(second, NULL, 10) : 0;
+    return second != NULL;
+}
+
 long long procfs_status(int32_t id, const char *field, int column)
 {
     AUTO_BUFFER struct buffer file = {0};

@@ -18,6 +18,10 @@ struct task_stat {
 
 /* Of the whole process if `tid` is 0. */
 bool procfs_stat(int32_t pid, int32_t tid, struct task_stat *stat);
+/* Or waiting for a CPU. */
+bool procfs_is_running(int32_t pid, int32_t tid);
+/* The nanoseconds that a thread has waited for a CPU in its life. */
+bool procfs_queued_time(int32_t pid, int32_t tid, uint64_t *time);
 /* A number from /proc/ID/status, or -1. `column` 1 of "Uid" is the effective user. */
 long long procfs_status(int32_t id, const char *field, int column);
 bool procfs_is_zombie(int32_t id, bool as_thread);

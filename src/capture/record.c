@@ -222,7 +222,7 @@ static bool parse_own(struct cursor body, struct record *record)
     if (cursor_u32(&body) != WIRE_OWN_MAGIC)
         return true;
     uint32_t kind = cursor_u32(&body);
-    record->kind = kind >= RECORD_SETUP && kind <= RECORD_TARGET ? kind : RECORD_OTHER;
+    record->kind = kind >= RECORD_SETUP && kind <= RECORD_WAKEUPS ? kind : RECORD_OTHER;
     record->time = cursor_u64(&body);
     read_task(&body, record);
     for (size_t i = 0; i < RECORD_NUMBERS; i++)

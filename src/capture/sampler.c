@@ -129,10 +129,12 @@ static void settle(struct capture *capture, uint64_t now)
     choose_pace(capture);
     if (!capture->targets.cpu_wide || capture->targets.listed)
         describe_accounts(capture, false);
-    if (capture->waits)
+    if (capture->waits) {
+        wakeups_find_late(capture);
         MEMBERS_EACH (member, &capture->targets)
             if (member->stackless_since && member->stackless_since + TICK / 2 < now)
                 describe_thread(capture, member);
+    }
     stream_add_totals(capture);
     check_for_silence(capture, now);
     capture->settle_at = now - (now - capture->started_at) % TICK + TICK;

@@ -9,6 +9,12 @@
 
 #include <pthread.h>
 
+/* A place in the batch for a thread's RECORD_WAKEUPS. */
+struct reservation {
+    size_t at;
+    int32_t tid;
+};
+
 struct capture {
     const struct capture_options *options;
     struct plan plan;
@@ -28,6 +34,7 @@ struct capture {
 
     struct queue *queue;
     struct buffer batch;
+    ARRAY(struct reservation) reservations;
     struct loans *loans;
     bool lending; /* in this drain */
     /* What the batch has that should not wait until it is full. */
@@ -69,6 +76,18 @@ void describe_thread(struct capture *capture, struct member *member);
 void describe_if_running(struct capture *capture, struct member *member);
 /* Of the processes that have run, or of `all`. Retires those that have gone unnoticed. */
 void describe_accounts(struct capture *capture, bool all);
+
+/* wakeups.c: the time from a wake-up to a CPU. */
+/* Whenever switches may have gone unseen. */
+void wakeups_forget(struct capture *capture);
+void wakeups_note_birth(struct member *member, uint64_t time);
+void wakeups_note_sleeper(struct member *member);
+/* Just before a switch is added to the batch. */
+void wakeups_follow(struct capture *capture, struct member *member, const struct record *record);
+/* Just before the batch is sent. */
+void wakeups_fill_in(struct capture *capture);
+/* Before a cut: tells of threads that have been woken and are still waiting. */
+void wakeups_find_late(struct capture *capture);
 
 /* attach.c: opening events on the target. */
 /* Finds the target and follows its forks and mappings from now on. */

@@ -21,6 +21,7 @@ enum {
 
 static void send_batch(struct capture *capture)
 {
+    wakeups_fill_in(capture);
     queue_send(capture->queue, &capture->batch, true);
     capture->backlog = queue_backlog(capture->queue);
     capture->has_loans = capture->has_mappings = capture->has_new_file = false;
@@ -55,6 +56,8 @@ static void report_loss(struct capture *capture, struct ring *ring, uint64_t cou
 {
     ring->lost += count;
     capture->tasks_lost |= ring->role == ROLE_TASKS;
+    if (ring->role == ROLE_SWITCHES)
+        wakeups_forget(capture);
     /* Lost switches and their stacks cost detail, but the time still goes to the thread. */
     if (ring->role == ROLE_EVENT)
         stream_add(capture, (struct record){RECORD_LOST, .cpu = ring->cpu, .lost = count});
@@ -127,6 +130,7 @@ static bool admit_activity(struct capture *capture, const struct record *record,
         bool blocked = record->switched.out && !record->switched.preempted;
         member->stackless_since = blocked && !member->has_wait_stack ? record->time : 0;
         capture->switches += record->switched.out;
+        wakeups_follow(capture, member, record);
     }
     member->has_wait_stack = record->layout->role == ROLE_WAITS;
     return true;
@@ -162,8 +166,10 @@ static bool admit_task_change(struct capture *capture, const struct record *reco
     }
     capture->before_exec &= !(record->kind == RECORD_NAME && record->name.exec);
     targets_follow(targets, record);
-    const struct member *member = targets_member(targets, record->pid, record->tid);
+    struct member *member = targets_member(targets, record->pid, record->tid);
     struct family *family = member->family;
+    if (is_fork)
+        wakeups_note_birth(member, record->time);
     if (is_fork && member->bystander) /* it would seem to wait for a CPU ever after */
         return false;
     if (record->kind == RECORD_EXIT)

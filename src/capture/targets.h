@@ -26,6 +26,17 @@ struct family {
     UT_hash_handle hh;
 };
 
+/* A thread's time in the run queue: see wakeups.c. */
+struct queued_time {
+    bool known;         /* where `explained` starts from */
+    bool asleep;        /* its last record was that it blocked */
+    uint32_t wakeups;   /* in this batch, if it has a reservation there */
+    uint64_t explained; /* of the kernel's total */
+    uint64_t since;     /* when it was seen to join the queue; 0 if it is not known to be there */
+    uint64_t read_at;
+    uint64_t late_at; /* when a wake-up was last followed by a long wait */
+};
+
 struct member {
     int32_t tid;
     struct family *family;
@@ -39,6 +50,7 @@ struct member {
     } source[ROLE_COUNT];
     bool has_wait_stack;      /* of the switch that is under way */
     uint64_t stackless_since; /* when it blocked without one */
+    struct queued_time queued;
     UT_hash_handle hh;
 };
 

@@ -19,11 +19,11 @@ void timeline_spans(const struct timeline *timeline, const struct lane *lane, sp
     uint64_t covered = timeline->extent.from;
     ARRAY_EACH (entry, &lane->entries) {
         const struct sample *sample = timeline_sample(timeline, entry);
-        if (sample->state == STATE_RUNNING || sample->time <= covered || !sample->weight)
+        uint64_t end = timeline_end(timeline, entry);
+        if (sample->state == STATE_RUNNING || end <= covered || !sample->weight)
             continue;
-        struct span span = {sample->time - MIN(sample->weight, sample->time - covered),
-                            sample->time, name_of_span(timeline->profile, sample), sample->state,
-                            sample->cpu};
+        struct span span = {end - MIN(sample->weight, end - covered), end,
+                            name_of_span(timeline->profile, sample), sample->state, sample->cpu};
         struct span *last = spans->count ? &spans->items[spans->count - 1] : NULL;
         if (last && !sample->count && last->to == span.from && last->name == span.name &&
             (last->cpu == span.cpu || span.state != STATE_ON_CPU))

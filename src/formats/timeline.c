@@ -125,16 +125,15 @@ void timeline_pieces(const struct timeline *timeline, const struct lane *lane, p
         __builtin_prefetch(timeline_sample(timeline, ahead));
         __builtin_prefetch(&timeline->tree[ahead->node]);
         const struct sample *sample = timeline_sample(timeline, entry);
-        if (!entry->node || sample_is_unseen_time(sample) || sample->time <= last.to)
+        uint64_t end = timeline_end(timeline, entry);
+        if (!entry->node || sample_is_unseen_time(sample) || end <= last.to)
             continue;
-        uint64_t gap = sample->time - last.to,
-                 duration = MIN(duration_of(timeline->profile, sample), gap);
+        uint64_t gap = end - last.to, duration = MIN(duration_of(timeline->profile, sample), gap);
         /* A timer's ticks are not exact, so a small gap is no pause. */
         bool follows =
             last.node && gap - duration <= (sample->state == STATE_RUNNING ? duration / 2 : 0);
-        last =
-            (struct piece){follows ? last.to : sample->time - duration, sample->time, entry->node,
-                           follows ? shared_depth(timeline, last.node, entry->node) : 0};
+        last = (struct piece){follows ? last.to : end - duration, end, entry->node,
+                              follows ? shared_depth(timeline, last.node, entry->node) : 0};
         ARRAY_PUSH(pieces, last);
     }
     for (uint32_t i = (uint32_t)pieces->count; i--;)

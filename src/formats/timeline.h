@@ -52,6 +52,11 @@ static inline const struct sample *timeline_sample(const struct timeline *timeli
     return profile_sample(timeline->profile, timeline->extent.first + entry->sample);
 }
 
+static inline uint64_t timeline_end(const struct timeline *timeline, const struct lane_entry *entry)
+{
+    return profile_sample_end(timeline->profile, timeline->extent.first + entry->sample);
+}
+
 /* CPU time that sampling could not see has an amount but no moment of its own. */
 static inline bool sample_is_unseen_time(const struct sample *sample)
 {

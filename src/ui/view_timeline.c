@@ -91,10 +91,12 @@ static struct grid grid_for(const struct app *app, size_t lanes, size_t kinds)
 }
 
 /* A sample covers the time of its weight, up to its own. */
-static void spread(const struct grid *grid, size_t lane, size_t kind, const struct sample *sample)
+static void spread(const struct grid *grid, size_t lane, size_t kind, const struct profile *profile,
+                   size_t index)
 {
-    double end = (double)(sample->time - MIN(sample->time, grid->from)) / grid->step;
-    double start = MAX(end - (double)sample->weight / grid->step, 0);
+    uint64_t time = profile_sample_end(profile, index);
+    double end = (double)(time - MIN(time, grid->from)) / grid->step;
+    double start = MAX(end - (double)profile_sample(profile, index)->weight / grid->step, 0);
     for (size_t column = (size_t)start; (double)column < end && column < lane_width(); column++)
         cell_at(grid, lane, column)[kind] += (float)(MIN(end, column + 1) - MAX(start, column));
 }
@@ -156,7 +158,7 @@ static void build_threads(struct app *app, struct pane *pane)
          i < end; i++) {
         const struct sample *sample = profile_sample(profile, i);
         if (is_time(app, sample) && lanes[sample->thread])
-            spread(&grid, lanes[sample->thread] - 1U, sample->state, sample);
+            spread(&grid, lanes[sample->thread] - 1U, sample->state, profile, i);
     }
     for (size_t i = 0; i < threads.count; i++) {
         const struct profile_thread *thread = &profile->threads.items[threads.items[i].id];
@@ -195,7 +197,7 @@ static void build_cpus(struct app *app, struct pane *pane)
         const struct sample *sample = profile_sample(profile, i);
         if (is_time(app, sample) && sample->state == STATE_RUNNING && sample->count &&
             sample->cpu < count)
-            spread(&grid, sample->cpu, letters[sample->thread], sample);
+            spread(&grid, sample->cpu, letters[sample->thread], profile, i);
     }
     for (uint32_t cpu = 0; cpu < count; cpu++) {
         AUTO_FREE char *lane = mem_alloc(lane_width() + 1, 1);
