@@ -11,8 +11,7 @@ enum {
 };
 
 #define MOST_OVERLAP (10 * MICROSECOND)
-/* Even an idle CPU takes a moment to start a thread. That is worth a span only after a short wait.
- */
+/* An idle CPU too takes a moment to start a thread, which matters only after a short wait. */
 #define SLIGHT_DELAY (100 * MICROSECOND)
 
 struct wait_site {

@@ -23,14 +23,14 @@ void wakeups_note_birth(struct member *member, uint64_t time)
 }
 
 /* The time that has not been explained yet, which from now on is. */
-static uint64_t take_delay(struct member *member)
+static uint64_t read_delay(struct member *member)
 {
     struct queued_time *queued = &member->queued;
     uint64_t total;
     if (!procfs_queued_time(member->family->pid, member->tid, &total))
         return 0;
-    if (!queued->known)
-        queued->explained = total;
+    /* Explaining too much is made up for next time, unless the kernel does not count that wait. */
+    queued->explained = queued->known ? MIN(queued->explained, total + LONG_DELAY) : total;
     queued->known = true;
     /* The total may already have some of a wait whose end is still in a ring. */
     uint64_t explained = queued->explained + (queued->since ? clock_now() - queued->since : 0);
@@ -42,7 +42,7 @@ static uint64_t take_delay(struct member *member)
 void wakeups_note_sleeper(struct member *member)
 {
     if (!member->queued.known)
-        take_delay(member);
+        read_delay(member);
 }
 
 void wakeups_follow(struct capture *capture, struct member *member, const struct record *record)
@@ -77,7 +77,7 @@ void wakeups_fill_in(struct capture *capture)
             continue;
         struct record record = {RECORD_WAKEUPS, .time = member->queued.read_at,
                                 .pid = member->family->pid, .tid = member->tid,
-                                .own.wakeups = {member->queued.wakeups, take_delay(member)}};
+                                .own.wakeups = {member->queued.wakeups, read_delay(member)}};
         if (record.own.wakeups.delay >= LONG_DELAY * record.own.wakeups.count)
             member->queued.late_at = record.time;
         member->queued.wakeups = 0;
