@@ -9,7 +9,7 @@ LAYERS = ["base", "profile", "symbols", "capture", "tasks", "unwind", "analysis"
           "formats", "saver", "session", "ui", "cli"]
 # Public headers that are not named after their folder.
 OWNERS = {"stop": "base", "tally": "profile", "module": "symbols", "namer": "symbols",
-          "record": "capture", "loans": "capture", "perfdata": "capture"}
+          "record": "capture", "kernel_names": "symbols", "loans": "capture", "perfdata": "capture"}
 
 
 def layer_of(path):

@@ -147,14 +147,15 @@ def test_stripped_go(tmp_path, cgo, mode, linker):
             assert namer.name(address).name in ("from_c", f"gopher+{address:#x}")
 
 
-def test_kernel_names():
+@pytest.mark.parametrize("name", ["schedule", "__x64_sys_getppid"])
+def test_kernel_names(name):
     lines = pathlib.Path("/proc/kallsyms").read_text().splitlines()
-    address = next(int(line.split()[0], 16) for line in lines if line.endswith(" T schedule"))
+    address = next((int(line.split()[0], 16) for line in lines if line.endswith(f" {name}")), 0)
     if not address:
-        pytest.skip("the kernel hides its addresses")
+        pytest.skip("the kernel hides its addresses, or has no such function")
     with Symbolizer() as namer:
         namer.ask("kernel")
-        assert namer.name(address + 5).name == "schedule"
+        assert namer.name(address + 5).name == name
 
 
 def test_a_hidden_kernel_is_one_frame_with_the_reason(tmp_path):
