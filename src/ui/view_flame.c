@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { SHORTEST_FOLDED_CHAIN = 4, MOST_LEVELS = 1000 };
+enum { SHORTEST_FOLDED_CHAIN = 4, ROOM_FOR_TWO_NAMES = 40, MOST_LEVELS = 1000 };
 
 struct child {
     uint64_t order;
@@ -28,6 +28,10 @@ static void add_block(struct pane *pane, uint32_t id, double left, double scale,
     block.chain = layout_chain(&tree->layout, &tree->outline, id);
     if (block.chain.length < SHORTEST_FOLDED_CHAIN)
         block.chain = (struct chain){id, id, 1};
+    /* With room for one name, the callers of a common leaf would all look alike. */
+    if (block.chain.length > 1 && block.right - block.left < ROOM_FOR_TWO_NAMES)
+        block.chain = (struct chain){id, tree->outline.nodes.items[block.chain.tail].parent,
+                                     block.chain.length - 1};
     const struct outline_node *head = &tree->outline.nodes.items[id];
     const struct outline_node *tail = &tree->outline.nodes.items[block.chain.tail];
     ARRAY_PUSH(&pane->rows, {head->key, 0, head->total, 0, head->before,
