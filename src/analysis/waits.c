@@ -6,10 +6,11 @@
 #include "state.h"
 
 enum {
-    LENGTH_CLASSES = 6,   /* up to 16 us, and each further one eight times as long */
+    LENGTH_CLASSES = 7,   /* up to 16 us, and each further one eight times as long */
     SPANS_PER_CUT = 4096, /* beyond it spans are summed, and no longer sent one by one */
 };
 
+#define YOUNG_WAIT (140 * MILLISECOND)
 #define MOST_OVERLAP (10 * MICROSECOND)
 /* An idle CPU too takes a moment to start a thread, which matters only after a short wait. */
 #define SLIGHT_DELAY (100 * MICROSECOND)
@@ -294,16 +295,22 @@ void waits_add(struct analysis *analysis, struct thread *thread, const struct re
 
 void waits_flush(struct analysis *analysis, struct thread *thread, uint64_t time)
 {
-    if (!thread_state(thread)->wait)
+    const struct wait_state *wait = thread_state(thread)->wait;
+    if (!wait)
         return;
     empty_pools(analysis, thread, time);
-    account(analysis, thread, time, false);
+    /* A young wait without a stack will soon have one read, or end and go to a pool. */
+    if (wait->state == STATE_ON_CPU || wait->site.label != LABEL_NONE ||
+        time > wait->began + YOUNG_WAIT)
+        account(analysis, thread, time, false);
 }
 
 void waits_cut(struct analysis *analysis, uint64_t time, bool end)
 {
     for (struct thread *thread = analysis->tasks.threads; thread; thread = thread->hh.next) {
         struct thread_state *state = thread_state(thread);
+        if (end && state->wait)
+            account(analysis, thread, time, true);
         waits_flush(analysis, thread, time);
         if (end) {
             waits_free(state->wait);

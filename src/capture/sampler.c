@@ -10,12 +10,14 @@
 #define COMMIT_MARGIN MILLISECOND
 #define FIRST_TICK (4 * MILLISECOND)
 #define TICK (250 * MILLISECOND)
+#define SHORTEST_SLEEP (10 * MILLISECOND)
 #define MIN_TASK_DELAY (2 * MILLISECOND)
 #define MAX_TASK_DELAY (64 * MILLISECOND)
 
 enum {
     SCAN_COST_RATIO = 1000, /* looking through /proc takes at most this part of the time */
     WAIT_STACK_RATE = 1000, /* stacks of context switches a second */
+    SLEEPER_RATE = 250,     /* stacks of short waits that are read from /proc a second */
     SAMPLER_NICENESS = -10, /* where allowed: its work is short, and lateness loses samples */
 };
 
@@ -124,6 +126,21 @@ static void choose_pace(struct capture *capture)
     capture->records_at_settle = records;
 }
 
+/* Waits that got no stack from the kernel have it read: all long ones, and shorter ones as far as
+ * a fixed number of readings a second allows. */
+static void describe_sleepers(struct capture *capture, uint64_t now)
+{
+    uint64_t pause = capture->targets.alive * SECOND / SLEEPER_RATE;
+    MEMBERS_EACH (member, &capture->targets) {
+        uint64_t age = member->stackless_since ? now - MIN(now, member->stackless_since) : 0;
+        if (age > TICK / 2 || (age > SHORTEST_SLEEP && now > member->described_at + pause)) {
+            describe_thread(capture, member);
+            member->described_at = now;
+        }
+    }
+    capture->sleepers_at = now + SHORTEST_SLEEP;
+}
+
 static void settle(struct capture *capture, uint64_t now)
 {
     choose_pace(capture);
@@ -131,9 +148,7 @@ static void settle(struct capture *capture, uint64_t now)
         describe_accounts(capture, false);
     if (capture->waits) {
         wakeups_find_late(capture);
-        MEMBERS_EACH (member, &capture->targets)
-            if (member->stackless_since && member->stackless_since + TICK / 2 < now)
-                describe_thread(capture, member);
+        describe_sleepers(capture, now);
     }
     stream_add_totals(capture);
     check_for_silence(capture, now);
@@ -191,6 +206,8 @@ static void work(struct capture *capture)
         counters_rearm(&capture->counters);
     }
     adjust_thinning(capture, now);
+    if (capture->running && capture->waits && now >= capture->sleepers_at)
+        describe_sleepers(capture, now);
     if (!ticking)
         return;
 

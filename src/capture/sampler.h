@@ -47,7 +47,7 @@ struct capture {
     uint64_t samples, switches;
 
     /* When each duty of the sampler thread is next due. */
-    uint64_t started_at, tick_at, settle_at, scan_at, task_drain_at;
+    uint64_t started_at, tick_at, settle_at, scan_at, task_drain_at, sleepers_at;
     uint64_t drain_at; /* UINT64_MAX while the rings of samples wake the thread by themselves */
     uint64_t records_at_settle;
     uint64_t task_delay, task_drained_at;

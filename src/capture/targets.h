@@ -50,6 +50,7 @@ struct member {
     } source[ROLE_COUNT];
     bool has_wait_stack;      /* of the switch that is under way */
     uint64_t stackless_since; /* when it blocked without one */
+    uint64_t described_at;    /* when one was last read instead */
     struct queued_time queued;
     UT_hash_handle hh;
 };
