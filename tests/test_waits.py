@@ -27,9 +27,31 @@ def test_lock_against_sleep(tmp_path, build, spawn, attach):
     assert lock / ending(stacks, "hold_lock", "[blocked: sleep]") == pytest.approx(7, rel=0.1)
     assert stacks.having("take_lock").whole_share() == 1
     assert stacks.total() / 1e6 == pytest.approx(25 * result.stats["seconds"], rel=0.05)
-    if attach:
-        idle = stacks["waits", "[idle threads]"] / 1e6
-        assert idle >= 17 * result.stats["seconds"] * 0.98 and not stacks.having("idler")
+    idle = stacks.having("idler").total() / 1e6
+    assert idle >= 16 * result.stats["seconds"] * (0.98 if attach else 0.8)
+
+
+def test_only_idle_threads_fold_and_long_waits_keep_their_stacks(tmp_path, build):
+    need_kernel_samples()
+    report = tmp_path / "report.txt"
+    stacks = sample(tmp_path, "--off-cpu", "-o", report, "--", build("stuck.c")).stacks
+    assert stacks.having("ask_database").total() / 1e6 == pytest.approx(2.1, rel=0.2)
+    assert 0.39 < stacks.having("back_off").total() / 1e6 < 1
+    assert stacks.having("idler").total() > 3 * stacks.having("deadlocked").total() > 0
+    text = report.read_text()
+    assert "deadlocked" in text and "ask_database" in text and "idler" not in text
+    assert "[idle threads]" in text and "only wait for work" in text
+
+
+@pytest.mark.parametrize("measure", ["--off-cpu", "--wall"])
+def test_a_file_opens_with_the_measure_that_it_was_saved_with(tmp_path, build, measure):
+    saved, raw = tmp_path / "run.stacktop", tmp_path / "raw.data"
+    live = sample(tmp_path, measure, "-o", saved, "--raw", raw, "--", "sh", "-c",
+                  f"{build('split.c')} 0.2; sleep 0.2").stacks
+    for path in (saved, raw):
+        assert sample(tmp_path, "-i", path).stacks.total() == live.total() > 200000
+        running = sample(tmp_path, "--on-cpu", "-i", path).stacks
+        assert running.having("sixty") and running.total() < 1000
 
 
 def test_running_plus_waiting_is_the_elapsed_time(tmp_path, build, spawn):
@@ -66,7 +88,7 @@ def test_a_woken_thread_waits_for_a_cpu(tmp_path, build, nap, niceness):
     # The delays of its last moments are gone with it.
     assert -0.7 < queued / 1e6 - float(result.stdout) < 0.1
     assert result.stacks.having("nap").total() / 1e6 > 1.5 and queued > 0
-    assert ending(sample(tmp_path, "--off-cpu", "-i", raw).stacks, "nap", QUEUED) == queued
+    assert ending(sample(tmp_path, "-i", raw).stacks, "nap", QUEUED) == queued
 
 
 def test_a_trace_has_the_delay_between_the_wait_and_the_run(tmp_path, build):

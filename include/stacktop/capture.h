@@ -31,6 +31,7 @@ struct capture_options {
     uint32_t rate;
     uint64_t period;
     bool waits, branches;
+    uint32_t measure; /* only passed on, for whoever reads the records: an enum measure */
     bool raw; /* the records are saved: no stack is lent, and perf needs mappings of data too */
     enum unwind_mode unwind;
     uint32_t stack_size;

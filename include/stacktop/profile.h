@@ -145,6 +145,8 @@ struct profile_clocks {
     uint64_t monotonic, monotonic_raw, boottime, realtime;
 };
 
+enum measure { MEASURE_CPU, MEASURE_WAITING, MEASURE_WALL };
+
 struct profile_meta {
     uint32_t host, kernel, machine; /* strings, as from uname */
     uint32_t target;                /* string: "postgres", "whole machine"; never has arguments */
@@ -157,6 +159,7 @@ struct profile_meta {
     bool folded;             /* cold stacks were folded into their callers, under "[folded]" */
     uint64_t coarse_until;   /* older samples were merged and no longer have their exact times */
     uint64_t start_up_until; /* a launched command counts as starting up until then; else 0 */
+    uint32_t measure;        /* what the run was asked to show: see profile_measure() */
     struct profile_clocks clocks_at_start, clocks_at_stop;
 };
 
@@ -290,6 +293,11 @@ uint32_t profile_allowed_string(struct profile *profile, enum allowance kind, co
 static inline const char *profile_text(const struct profile *profile, uint32_t string)
 {
     return profile->strings.items[string];
+}
+
+static inline enum measure profile_measure(const struct profile *profile)
+{
+    return profile->meta.measure <= MEASURE_WALL ? profile->meta.measure : MEASURE_CPU;
 }
 
 static inline const struct sample *profile_sample(const struct profile *profile, size_t index)

@@ -5,8 +5,6 @@
 
 #include "stacktop/profile.h"
 
-enum measure { MEASURE_CPU, MEASURE_WAITING, MEASURE_WALL };
-
 #define QUERY_IDLE_LABEL "[idle threads]"
 
 enum { SELECTION_MAX_FOCUS = 250, SELECTION_MAX_HIDDEN = 32, SELECTION_MAX_FILTER = 128 };
@@ -62,6 +60,7 @@ struct query *query_create(struct profile *profile);
 struct query *query_fork(struct query *query);
 void query_destroy(struct query *query);
 /* Brings the query up to date with the profile and the selection, at the cost of what changed.
+ * A range of waiting or wall time may be moved a little: query_selection() has the result.
  * Everything below holds until the next call or the next change to the profile. */
 void query_update(struct query *query, const struct selection *selection);
 /* After an update: does now what is costly only the first time that it is asked for. */

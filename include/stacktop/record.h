@@ -85,7 +85,7 @@ struct record_own {
     union {
         uint64_t numbers[RECORD_NUMBERS];
         struct {
-            uint64_t cpu_count, kernel_hidden, stack_size, ring_bytes;
+            uint64_t cpu_count, kernel_hidden, stack_size, ring_bytes, measure;
         } setup;
         struct {
             uint64_t on, waits, rate;

@@ -18,6 +18,7 @@ struct saver_options {
     ARRAY(struct saver_output) outputs;
     bool inlined, with_args;
     enum measure measure;
+    bool has_measure; /* else it is the profile's own */
     /* With one of these, each output's path is a pattern that gets a time stamp. */
     uint64_t rotate;              /* --rotate: nanoseconds a file */
     uint64_t flight;              /* --flight: nanoseconds kept before a trigger */
@@ -30,6 +31,8 @@ struct saver_options {
      * read. 0 for none. */
     int quit_fd;
 };
+
+enum measure saver_measure(const struct saver_options *options, const struct profile *profile);
 
 struct saver;
 

@@ -32,6 +32,7 @@ struct ui_options {
     uint64_t interval; /* between refreshes */
     uint64_t window;   /* 0 for the default of the session's source */
     enum measure measure;
+    bool has_measure; /* else it is the profile's own */
     bool inlined, with_args;
     struct query *baseline; /* --diff, or NULL */
     int quit_fd;            /* readable once INT, TERM or HUP has come; not to be read */

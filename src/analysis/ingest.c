@@ -206,6 +206,7 @@ static void take_setup(struct profile *profile, const struct record_own *own)
     meta->machine = profile_string(profile, own->machine);
     meta->target = profile_string(profile, own->target_name);
     meta->cpu_count = (uint32_t)MIN(own->setup.cpu_count, MAX_CPU);
+    meta->measure = (uint32_t)own->setup.measure;
     meta->kernel_hidden = own->setup.kernel_hidden;
     profile->health.stack_size = (uint32_t)own->setup.stack_size;
     profile->health.ring_bytes = own->setup.ring_bytes;

@@ -32,7 +32,8 @@ void describe_setup(struct capture *capture)
     struct record record = {RECORD_SETUP};
     record.own = (struct record_own){
         .setup = {usable_cpus(capture), !capture->plan.rights.kernel,
-                  MIN(capture->plan.stack_size, capture->counters.ring_size[ROLE_EVENT] / 4)},
+                  MIN(capture->plan.stack_size, capture->counters.ring_size[ROLE_EVENT] / 4),
+                  .measure = capture->options->measure},
         .texts = {system.nodename, system.release, system.machine, capture->target_name},
     };
     ARRAY_EACH (ring, &capture->counters.rings)

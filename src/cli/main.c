@@ -39,7 +39,8 @@ static int take_signals(void)
 }
 
 /* Everything since the start or the last reset, named as far as it can be. */
-static struct query *query_everything(struct session *session, const struct saver_options *saving)
+static struct query *query_everything(struct session *session, const struct saver_options *saving,
+                                      enum measure measure)
 {
     struct profile *profile = session_profile(session);
     struct namer *namer = session_namer(session);
@@ -50,7 +51,7 @@ static struct query *query_everything(struct session *session, const struct save
     struct query *query = query_create(profile);
     query_update(query, &(struct selection){.from = profile->origin,
                                             .to = profile->now,
-                                            .measure = saving->measure,
+                                            .measure = measure,
                                             .inlined = saving->inlined});
     return query;
 }
@@ -72,7 +73,8 @@ static bool load_baseline(struct baseline *baseline, const struct options *optio
     const char *failure = session_status(baseline->session)->failure;
     if (failure)
         return FAIL(error, "%s", failure);
-    baseline->query = query_everything(baseline->session, &options->saving);
+    baseline->query =
+        query_everything(baseline->session, &options->saving, options->saving.measure);
     return true;
 }
 
@@ -81,8 +83,10 @@ static bool print_report(struct session *session, const struct options *options,
                          struct error *error)
 {
     FILE *out = options->session.command || options->session.command_to_stderr ? stderr : stdout;
-    struct export_job job = {query_everything(session, &options->saving), options->ui.baseline,
-                             options->saving.with_args};
+    struct export_job job = {
+        query_everything(session, &options->saving,
+                         saver_measure(&options->saving, session_profile(session))),
+        options->ui.baseline, options->saving.with_args};
     bool written = report_write(&job, out, error);
     query_destroy(job.query);
     return written &&
@@ -140,6 +144,12 @@ static int profile(struct session *session, struct options *options, struct base
         batch_run(session, options->ui.quit_fd, &notes_said);
     else
         shown = check(ui_run(session, &options->ui, &error), &error);
+    if (baseline->query) { /* the screen has narrowed it, and a file's measure is known only now */
+        query_destroy(baseline->query);
+        options->ui.baseline = baseline->query =
+            query_everything(baseline->session, &options->saving,
+                             saver_measure(&options->saving, session_profile(session)));
+    }
     if (!conclude(session, options, &notes_said) || !shown)
         return EXIT_FAILURE;
     return MAX(status->exit_status, EXIT_SUCCESS);

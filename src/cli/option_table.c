@@ -83,16 +83,26 @@ SETTER(set_unwind)
     return FAIL(error, "'%s' is none of auto, dwarf, fp and none", value);
 }
 
+static bool set_measure(struct options *options, enum measure measure)
+{
+    options->saving.measure = measure;
+    options->saving.has_measure = true;
+    return true;
+}
+
+SETTER(set_on_cpu)
+{
+    return set_measure(options, MEASURE_CPU);
+}
+
 SETTER(set_off_cpu)
 {
-    options->saving.measure = MEASURE_WAITING;
-    return true;
+    return set_measure(options, MEASURE_WAITING);
 }
 
 SETTER(set_wall)
 {
-    options->saving.measure = MEASURE_WALL;
-    return true;
+    return set_measure(options, MEASURE_WALL);
 }
 
 SETTER(add_event)
@@ -172,6 +182,7 @@ const struct option_row option_rows[] = {
     {"weight", 0, "FIELD", "weight the -e before it by a tracepoint field", set_weight, 0, LIVE},
     {"branches", 0, NULL, "take last-branch records (needs a PMU)", set_flag, AT(capture.branches),
      LIVE},
+    {"on-cpu", 0, NULL, "time spent running, also of a file that has waits", set_on_cpu},
     {"off-cpu", 0, NULL, "time spent waiting", set_off_cpu},
     {"wall", 0, NULL, "time spent waiting plus time running", set_wall},
     {"duration", 'd', "SECONDS", "stop after this long", set_seconds, AT(session.duration)},

@@ -171,7 +171,8 @@ bool options_complete(struct options *options, struct error *error)
         options->session.budget = 0;
     options->capture.waits = saving->measure != MEASURE_CPU;
     options->capture.raw = options->session.raw_path != NULL;
-    options->ui.measure = saving->measure;
+    options->capture.measure = options->ui.measure = saving->measure;
+    options->ui.has_measure = saving->has_measure;
     options->ui.inlined = saving->inlined;
     options->ui.with_args = saving->with_args;
     return saver_check(saving, error) && options_check_clashes(options, error);

@@ -37,6 +37,7 @@ static struct run_facts facts_of(const struct export_job *job, const struct exte
     if (extent->first < extent->end) /* a range leaves its own start out */
         facts.origin = MIN(facts.origin, profile_sample(profile, extent->first)->time - 1);
     facts.meta.start = extent->from;
+    facts.meta.measure = query_selection(job->query)->measure;
     facts.meta.start_realtime = extent->realtime;
     if (!whole) {
         facts.health.samples = facts.health.lost = facts.health.dropped = 0;

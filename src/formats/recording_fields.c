@@ -48,6 +48,7 @@ static const struct field run[] = {
     RUN(U32, health.stack_size),
     RUN(U64, health.ring_bytes),
     RUN(TIME, meta.start_up_until),
+    RUN(U32, meta.measure),
 };
 
 #define EVENT(type, member) \

@@ -61,13 +61,37 @@ const struct format *format_of_path(const char *path, struct error *error)
     return NULL;
 }
 
+static struct query *with_idle_stacks(struct query *query)
+{
+    struct selection selection = *query_selection(query);
+    selection.keep_idle = true;
+    struct query *fork = query_fork(query);
+    query_update(fork, &selection);
+    return fork;
+}
+
+/* Only the report is short of room, so only that folds idle threads as the screen does. */
+static bool write_whole(const struct format *format, const struct export_job *job, FILE *out,
+                        struct error *error)
+{
+    if (format->write == report_write || query_selection(job->query)->measure == MEASURE_CPU)
+        return format->write(job, out, error);
+    struct export_job whole = {with_idle_stacks(job->query),
+                               job->baseline ? with_idle_stacks(job->baseline) : NULL,
+                               job->with_args};
+    bool written = format->write(&whole, out, error);
+    query_destroy(whole.query);
+    query_destroy(whole.baseline);
+    return written;
+}
+
 bool format_save(const struct format *format, const struct export_job *job, const char *path,
                  struct error *error)
 {
     struct outfile *file = outfile_open(path, 0666, error);
     if (!file)
         return false;
-    if (format->write(job, outfile_stream(file), error))
+    if (write_whole(format, job, outfile_stream(file), error))
         return outfile_commit(file, error);
     outfile_discard(file);
     error_prefix(error, "cannot write %s", path);

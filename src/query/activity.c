@@ -2,8 +2,6 @@
 #include "state.h"
 
 enum { STRIDE = 32 };
-/* A wait that goes on is cut into samples shorter than this. A longer one counts at its end. */
-#define LONGEST_CUT (400 * MILLISECOND)
 
 static bool depends_on_stacks(const struct selection *selection)
 {

@@ -74,6 +74,8 @@ static void add_label(struct gaps *gaps, const struct query *query, uint32_t nod
          "Run with sudo, or allow them with: sysctl kernel.perf_event_paranoid=1"},
         {"[unsampled]", "CPU time fell between samples, as in processes shorter than a period",
          "Raise the rate with -F, or sample CPU-wide as root with --cgroup or no target."},
+        {QUERY_IDLE_LABEL, "Threads that only wait for work are one row, without their stacks",
+         "Enter on that row shows them, and so does every format but the text report."},
         {PROFILE_FOLDED, "Cold stacks were folded into their callers to stay within memory",
          "Totals are right. A file given with -o keeps every stack."},
     };
@@ -82,6 +84,12 @@ static void add_label(struct gaps *gaps, const struct query *query, uint32_t nod
         profile_text(profile, profile->functions.items[node_function(query, node)].name);
     if (text_starts_with(label, INCOMPLETE))
         add_stops(gaps, query, node, label);
+    bool is_bare = query->marks.items[query->paths->nodes.items[node].parent].flags & MARK_POOL;
+    if (is_bare && (text_starts_with(label, "[blocked") || text_starts_with(label, "[waiting")))
+        add_weighted(gaps, query, query->total.items[node],
+                     mem_strdup("Waits have a length but no stack"),
+                     "A new thread's first wait has none, nor have some short ones among thousands "
+                     "a second.");
     for (size_t i = 0; i < COUNT_OF(labels); i++)
         if (!strcmp(label, labels[i].label))
             add_weighted(gaps, query, query->total.items[node], mem_strdup(labels[i].text),

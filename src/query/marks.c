@@ -48,6 +48,9 @@ static uint8_t judge(const struct query *query, uint32_t function)
     uint8_t verdict = entry->unnamed ? VERDICT_UNNAMED : 0;
     if (entry->kind == CODE_INLINED)
         verdict |= VERDICT_INLINED;
+    if (query->selection.measure != MEASURE_CPU &&
+        name_means_stuck(profile_text(query->profile, entry->name)))
+        verdict |= VERDICT_STUCK;
     if (is_hidden(query, function))
         verdict |= entry->kind == CODE_LABEL ? VERDICT_DROP : VERDICT_HIDE;
     if (!query->filter || pattern_matches(query->filter, profile_text(query->profile, entry->name)))

@@ -1,4 +1,4 @@
-/* Which threads and samples a selection takes, and which threads are idle. */
+/* Which threads and samples a selection takes. */
 #include "state.h"
 
 static bool label_differs(const struct query *query, uint64_t wanted, uint32_t node)
@@ -36,49 +36,6 @@ void members_extend(struct query *query)
         if (!query->threads.items[id].in_scope)
             query->threads.items[id].in_scope =
                 !narrowed || (profile->threads.items[id].process && thread_in_scope(query, id));
-}
-
-/* Blocked nearly all the time, in a few long waits. The allowance covers a thread's start. */
-static bool is_idle(const struct usage *usage, uint64_t duration)
-{
-    uint64_t running = MAX(usage->states[STATE_RUNNING], usage->states[STATE_ON_CPU]);
-    return usage->states[STATE_BLOCKED] > duration / 10 * 9 && running < duration / 100 &&
-           usage->waits <= 4 + duration / (5 * SECOND);
-}
-
-/* If nothing else is going on, the long waits are what there is to see. */
-static bool should_fold_idle(const struct query *query)
-{
-    const struct selection *selection = &query->selection;
-    uint64_t duration = query->summary.duration;
-    if (selection->measure == MEASURE_CPU || selection->keep_idle || !duration)
-        return false;
-    ARRAY_EACH (usage, &query->usage) {
-        uint64_t time = usage->states[STATE_BLOCKED] + usage->states[STATE_RUNNABLE] +
-                        usage->states[STATE_RUNNING];
-        if (time > duration / 10 && !is_idle(usage, duration))
-            return true;
-    }
-    return false;
-}
-
-bool members_find_idle(struct query *query)
-{
-    bool fold = should_fold_idle(query), changed = false;
-    if (!fold && !query->summary.idle_threads)
-        return false;
-    uint32_t label = profile_function(query->profile, QUERY_IDLE_LABEL, 0, CODE_LABEL, false);
-    query->summary.idle_threads = 0;
-    for (uint32_t id = 0; id < query->threads.count; id++) {
-        uint32_t node = 0;
-        if (fold && is_idle(&query->usage.items[id], query->summary.duration)) {
-            node = paths_child(query->paths, paths_pool(query->paths, id), label);
-            query->summary.idle_threads++;
-        }
-        changed |= node != query->threads.items[id].idle_node;
-        query->threads.items[id].idle_node = node;
-    }
-    return changed;
 }
 
 static bool waits_were_measured(const struct profile *profile, uint64_t time)

@@ -91,4 +91,9 @@ static inline void pass_end_slot(struct pass *pass, struct pass_row *row, uint64
     row->evidence = (struct evidence){0};
 }
 
+static inline uint64_t pass_set_of_cpu(const struct pass *pass, const struct sample *sample)
+{
+    return sample_is_on_cpu(sample) ? SET_AT(&pass->of_cpu, sample->cpu) : 0;
+}
+
 #endif

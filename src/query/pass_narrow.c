@@ -174,7 +174,7 @@ static void follow(struct pass *pass, size_t first, size_t last, uint64_t rows)
         }
         uint64_t bits = pass->by_path ? path_bits(pass, node)
                                       : SET_AT(&pass->of_thread, sample->thread) |
-                                            SET_AT(&pass->of_cpu, sample->cpu);
+                                            pass_set_of_cpu(pass, sample);
         in_slot |= bits & rows;
         add_sample(pass, &lanes, sample, bits & rows);
     }

@@ -78,7 +78,7 @@ size_t pass_run_wide(struct pass *pass, size_t first)
         if (pass->by_path)
             add_to_path(&walk, node);
         add_to_set(&walk, SET_AT(&pass->of_thread, sample->thread));
-        add_to_set(&walk, SET_AT(&pass->of_cpu, sample->cpu));
+        add_to_set(&walk, pass_set_of_cpu(pass, sample));
     }
     end_slot(&walk);
     free(walk.in_slot.items);

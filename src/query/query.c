@@ -57,11 +57,24 @@ static void count_kept(struct query *query, const struct sample *sample, uint32_
     query->usage.items[sample->thread].selected += weight;
     if (sample->cpu >= query->cpus.count)
         ARRAY_RESIZE(&query->cpus, sample->cpu + 1);
-    query->cpus.items[sample->cpu] += weight;
+    query->cpus.items[sample->cpu] += sample_is_on_cpu(sample) ? weight : 0;
     query->summary.total += weight;
     query->summary.samples += count;
     query->summary.whole += sample->stop == STOP_WHOLE ? count : 0;
     query->summary.unnamed += node_verdict(query, node) & VERDICT_UNNAMED ? count : 0;
+}
+
+static void count_usage(struct query *query, size_t index, uint64_t sign)
+{
+    const struct sample *sample = profile_sample(query->profile, index);
+    struct usage *usage = &query->usage.items[sample->thread];
+    usage->states[sample->state] += sign * sample->weight;
+    if (sample->state != STATE_BLOCKED)
+        return;
+    usage->waits += sign * sample->count;
+    usage->long_waits += sample->weight >= USAGE_LONG_WAIT ? sign * sample->count : 0;
+    if (sign != SUBTRACT)
+        query->threads.items[sample->thread].last_wait = query->paths->leaves.items[index];
 }
 
 /* Weights go to their leaves: in the scratch with `as_change`, and else in the totals. */
@@ -77,11 +90,8 @@ static void count_range(struct query *query, size_t first, size_t last, uint64_t
             query->summary.lost += sign * sample->count;
             continue;
         }
-        if (!sample->event && sample_in_scope(query, sample)) {
-            struct usage *usage = &query->usage.items[sample->thread];
-            usage->states[sample->state] += sign * sample->weight;
-            usage->waits += sample->state == STATE_BLOCKED ? sign * sample->count : 0;
-        }
+        if (!sample->event && sample_in_scope(query, sample))
+            count_usage(query, i, sign);
         uint32_t node = indexed_node(query, i);
         if (!node)
             continue;
@@ -166,7 +176,7 @@ static bool same_narrowing(const struct selection *a, const struct selection *b)
 
 static bool same_shape(const struct selection *a, const struct selection *b)
 {
-    return a->inlined == b->inlined && a->threads == b->threads &&
+    return a->measure == b->measure && a->inlined == b->inlined && a->threads == b->threads &&
            a->hide_kernel == b->hide_kernel && same_hidden(a, b);
 }
 
@@ -195,14 +205,11 @@ static bool take_selection(struct query *query, const struct selection *selectio
     return resampled || remarked || moved;
 }
 
-static size_t distance(size_t a, size_t b)
-{
-    return a > b ? a - b : b - a;
-}
-
-void query_update(struct query *query, const struct selection *selection)
+void query_update(struct query *query, const struct selection *asked)
 {
     struct profile *profile = query->profile;
+    struct selection aligned = *asked, *selection = &aligned;
+    cuts_align(profile, selection);
     uint32_t version = query->version;
     uint64_t duration = query->summary.duration;
     size_t first = profile_seek(profile, selection->from);
@@ -224,7 +231,7 @@ void query_update(struct query *query, const struct selection *selection)
         count_afresh(query, first, last);
     else
         count_changes(query, first, last);
-    if (members_find_idle(query)) {
+    if (idle_find(query)) {
         count_afresh(query, first, last);
         query->version++;
     }

@@ -8,6 +8,9 @@
 #include "stacktop/query/series.h"
 #include "stacktop/query/usage.h"
 
+/* A wait that goes on is cut into samples shorter than this. A longer one counts at its end. */
+#define LONGEST_CUT (400 * MILLISECOND)
+
 enum mark_flag {
     MARK_PROCESS = 1,
     MARK_POOL = 2,
@@ -22,6 +25,7 @@ enum verdict {
     VERDICT_MATCH = 4,
     VERDICT_INLINED = 8,
     VERDICT_UNNAMED = 16,
+    VERDICT_STUCK = 32,
 };
 
 struct mark {
@@ -32,6 +36,7 @@ struct mark {
 struct member_thread {
     bool in_scope;
     uint32_t idle_node; /* where its samples go while it counts as idle; else 0 */
+    uint32_t last_wait; /* the leaf of the blocked span that was counted last */
 };
 
 struct ledger {
@@ -95,11 +100,19 @@ void marks_extend(struct query *query);
 
 /* members.c */
 void members_extend(struct query *query);
-/* True if the set of idle threads has changed. */
-bool members_find_idle(struct query *query);
 bool sample_is_in_waits(const struct query *query, const struct sample *sample);
 /* For a sample that may be a copy: its node, or 0 if the selection leaves it out. */
 uint32_t sample_node(struct query *query, const struct sample *sample);
+
+/* idle.c */
+/* Whether a thread that waits in this function is held up, as opposed to out of work. */
+bool name_means_stuck(const char *name);
+/* True if the set of idle threads has changed. */
+bool idle_find(struct query *query);
+
+/* cuts.c */
+/* Moves the ends of a range of waiting or wall time a little, to where its totals are exact. */
+void cuts_align(const struct profile *profile, struct selection *selection);
 
 /* ledger.c */
 void ledger_prepare(struct query *query, enum grouping grouping);
@@ -109,6 +122,11 @@ void ledger_deinit(struct ledger *ledger);
 
 /* describe.c */
 void describe_selection(struct query *query);
+
+static inline uint64_t distance(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : b - a;
+}
 
 static inline uint32_t node_function(const struct query *query, uint32_t node)
 {
@@ -159,10 +177,17 @@ static inline uint32_t ledger_group(const struct query *query, uint32_t node)
     return query->ledger.groups.items[node_function(query, node)];
 }
 
+/* A thread that waits is on no CPU, though its span says where it last ran. */
+static inline bool sample_is_on_cpu(const struct sample *sample)
+{
+    return sample->state != STATE_BLOCKED && sample->state != STATE_RUNNABLE;
+}
+
 static inline bool sample_in_scope(const struct query *query, const struct sample *sample)
 {
     uint32_t cpu = query->selection.scope.cpu_plus_one;
-    return query->threads.items[sample->thread].in_scope && (!cpu || sample->cpu + 1U == cpu);
+    return query->threads.items[sample->thread].in_scope &&
+           (!cpu || (sample->cpu + 1U == cpu && sample_is_on_cpu(sample)));
 }
 
 static inline bool sample_is_measured(const struct query *query, const struct sample *sample)

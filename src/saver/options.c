@@ -48,3 +48,8 @@ bool saver_check(const struct saver_options *options, struct error *error)
                     "--trigger-function takes a name and a share below 100, as in malloc:20");
     return check_outputs(options, error);
 }
+
+enum measure saver_measure(const struct saver_options *options, const struct profile *profile)
+{
+    return options->has_measure ? options->measure : profile_measure(profile);
+}

@@ -143,7 +143,7 @@ static struct query *select_range(const struct saver *saver, struct profile *pro
     struct query *query = query_create(profile);
     query_update(query, &(struct selection){.from = from,
                                             .to = to,
-                                            .measure = saver->options->measure,
+                                            .measure = saver_measure(saver->options, profile),
                                             .inlined = saver->options->inlined});
     return query;
 }

@@ -44,6 +44,8 @@ struct words app_key(const struct app *app, enum action action)
 
 static void update_queries(struct app *app)
 {
+    if (!app->has_measure) /* a file tells only once it is being read */
+        app->selection.measure = profile_measure(app->profile);
     window_apply(app);
     query_update(app->query, &app->selection);
     if (app->baseline) {
@@ -199,6 +201,7 @@ static void app_init(struct app *app, struct session *session, const struct ui_o
     app->status = session_status(session);
     app->options = options;
     app->selection = (struct selection){.measure = options->measure, .inlined = options->inlined};
+    app->has_measure = options->has_measure;
     app->query = query_create(app->profile);
     app->tracker = tracker_create();
     bool is_endless =

@@ -138,6 +138,7 @@ struct app {
     struct terminal terminal;
 
     struct selection selection;
+    bool has_measure; /* the user has chosen it */
     struct query *query;
     struct tracker *tracker;
     ARRAY(struct undo) undo;

@@ -155,6 +155,7 @@ void app_next_measure(struct app *app, enum action action)
     }
     app->selection.measure = (app->selection.measure + 1) % (MEASURE_WALL + 1);
     app->selection.event = 0;
+    app->has_measure = true;
     app->hold_until = 0;
 }
 
@@ -167,5 +168,6 @@ void app_next_event(struct app *app, enum action action)
     }
     app->selection.event = (uint8_t)((app->selection.event + 1U) % app->profile->events.count);
     app->selection.measure = MEASURE_CPU;
+    app->has_measure = true;
     app->hold_until = 0;
 }

@@ -27,6 +27,8 @@ static void draw_function(struct app *app, struct pen *pen, const struct subject
     pen_name(pen, ROLE_TASK, profile_text(profile, function->name));
     pen_printf(pen, ROLE_DIM, "  %s",
                profile_text(profile, profile->modules.items[function->module].name));
+    if (!strcmp(profile_text(profile, function->name), QUERY_IDLE_LABEL))
+        pen_printf(pen, ROLE_DIM, "%s shows their stacks", app_key(app, ACTION_FOCUS).text);
     if (spot)
         pen_printf(pen, ROLE_DIM, "  %s:%u", text_basename(profile_text(profile, spot->file)),
                    spot->line);

@@ -1,6 +1,7 @@
 /* Queries against a plain recount of random profiles, as windows move and narrowing changes. */
 #include "stacktop/query/layout.h"
 #include "stacktop/query/series.h"
+#include "stacktop/query/usage.h"
 #include "unit.h"
 
 #include <math.h>
@@ -358,6 +359,37 @@ TEST(a_trim_keeps_the_totals)
     profile_destroy(world.profile);
 }
 
+/* Threads that wait all the time, with cuts that are a little late by turns. */
+TEST(any_range_of_waiting_has_each_thread_once)
+{
+    struct world world = world_create(1);
+    struct profile *profile = world.profile;
+    uint64_t seed = 5;
+    for (int cut = 0; cut < 40; cut++) {
+        uint64_t length = 249 * MILLISECOND + random_below(&seed, 2 * MILLISECOND);
+        profile->now += length;
+        for (uint16_t i = 0; i < THREADS; i++)
+            profile_append(profile,
+                           &(struct sample){profile->now, length, push(&world, 0, 4),
+                                            world.threads[i], !cut, .state = STATE_BLOCKED});
+    }
+    struct query *query = query_create(profile);
+    for (int round = 0; round < 200; round++) {
+        uint64_t from = (uint64_t)random_below(&seed, 9000) * MILLISECOND;
+        uint64_t to =
+            MIN(from + (100 + (uint64_t)random_below(&seed, 3000)) * MILLISECOND, profile->now);
+        query_update(
+            query, &(struct selection){from, MAX(to, 200 * MILLISECOND), .measure = MEASURE_WALL});
+        const struct query_summary *summary = query_summary(query);
+        assert_true(summary->duration > 0 && summary->duration < to - from + 300 * MILLISECOND);
+        assert_int_equal(summary->total, THREADS * summary->duration);
+        size_t count;
+        assert_int_equal(query_cpus(query, &count)[0], 0);
+    }
+    query_destroy(query);
+    profile_destroy(profile);
+}
+
 TEST(idle_threads_fold_only_beside_an_active_one)
 {
     struct world world = world_create(1);
@@ -564,6 +596,7 @@ int main(void)
         cmocka_unit_test(hiding_a_process_drops_its_samples_and_hiding_a_function_does_not),
         cmocka_unit_test(a_focused_path_loses_its_recursion_with_the_stacks),
         cmocka_unit_test(a_trim_keeps_the_totals),
+        cmocka_unit_test(any_range_of_waiting_has_each_thread_once),
         cmocka_unit_test(idle_threads_fold_only_beside_an_active_one),
         cmocka_unit_test(rows_have_the_same_history_in_few_passes_and_in_many),
         cmocka_unit_test(a_steady_minute_has_no_peak_burst_or_change),

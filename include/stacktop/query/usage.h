@@ -5,15 +5,17 @@
 #include "stacktop/query.h"
 #include "stacktop/tally.h"
 
+#define USAGE_LONG_WAIT (25 * MILLISECOND)
+
 struct usage {
     uint64_t selected;           /* the weight that the selection keeps */
     uint64_t states[STATE_LOST]; /* weights of event 0, by enum sample_state */
-    uint64_t waits;              /* times that it blocked */
+    uint64_t waits, long_waits;  /* times that it blocked; those for USAGE_LONG_WAIT or more */
 };
 
 /* By thread. */
 const struct usage *query_usage(const struct query *query, size_t *count);
-/* The selected weight by CPU. */
+/* The selected weight by CPU, without waits. */
 const uint64_t *query_cpus(const struct query *query, size_t *count);
 /* The label function of a thread's process or pool. The thread must have selected weight. */
 uint32_t query_process_label(const struct query *query, uint32_t thread);
