@@ -62,7 +62,7 @@ void query_destroy(struct query *query);
 /* Brings the query up to date with the profile and the selection, at the cost of what changed.
  * A range of waiting or wall time may be moved a little: query_selection() has the result.
  * Everything below holds until the next call or the next change to the profile. */
-void query_update(struct query *query, const struct selection *selection);
+void query_update(struct query *query, const struct selection *asked);
 /* After an update: does now what is costly only the first time that it is asked for. */
 void query_warm_up(struct query *query);
 

@@ -368,7 +368,7 @@ TEST(any_range_of_waiting_has_each_thread_once)
     for (int cut = 0; cut < 40; cut++) {
         uint64_t length = 249 * MILLISECOND + random_below(&seed, 2 * MILLISECOND);
         profile->now += length;
-        for (uint16_t i = 0; i < THREADS; i++)
+        for (size_t i = 0; i < THREADS; i++)
             profile_append(profile,
                            &(struct sample){profile->now, length, push(&world, 0, 4),
                                             world.threads[i], !cut, .state = STATE_BLOCKED});
