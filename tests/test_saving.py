@@ -185,6 +185,7 @@ def test_sigusr1_triggers(busy, spawn, tmp_path):
     ("--flight 1 -o -", "standard output"), ("-o a.svg -o a.svg", "twice"),
     ("-o ./in.stacktop", "being read"), ("--stats in.stacktop", "being read"),
     ("-o a.svg --format text -o ./a.svg", "same file"), ("-o a.txt --stats a.txt", "same file"),
+    ("--rotate 1 --diff in.stacktop -o a.svg", "does not go with"),
     ("-o a.json", ".speedscope.json"), ("--format json -o a", "speedscope")])
 def test_bad_combinations(source, tmp_path, options, message):
     assert message in stacktop("-i", source, *options.split(), cwd=tmp_path, status=2).stderr

@@ -254,7 +254,7 @@ def test_diff_against_a_saved_profile(terminal, tmp_path):
     after = saved(steady({("main", "same"): 500, ("main", "added"): 500}), tmp_path / "after")
     pane = terminal("-i", after, "--diff", before)
     text = pane.wait("FILE", r"50\.0 +0\.0 +-50\.0 +gone", r"0\.0 +50\.0 +\+50\.0 +added",
-                     r"50\.0 +50\.0 +~\+0\.0 +same")
+                     r"50\.0 +50\.0 +~0\.0 +same")
     assert names(text)[-1] == "same"
     for key, shown in zip("2345", (r"-50\.0 gone", r"\+added", "BEFORE", "added")):
         pane.press(key).wait(shown)
@@ -359,3 +359,20 @@ def test_random_keys_do_no_harm(shop):
     for size in [(80, 24), (20, 8), (200, 60), (3, 30), (80, 24)]:
         shop.resize(*size).press(*dice.choices(keys, k=400))
     assert shop.press("Enter", "q").status() == 0
+
+
+def test_a_process_that_execs_its_namesake_is_the_new_one(terminal, tmp_path):
+    recording = Recording()
+    for image, command in enumerate(("sh wrapper", "app --serve"), 1):
+        recording.add("processes", image, 1, 100, recording.string("app"), 0, 1)
+        recording.columns["processes"] += command.encode() + b"\0"
+        recording.add("threads", image, 1, 100, recording.string("app"), image)
+        recording.sample(image, image * MS, ("main", ))
+    pane = terminal("-i", saved(recording, tmp_path / "exec"))
+    pane.wait("FILE")
+    pane.press("4").wait("100 app --serve", without="wrapper")
+
+
+def test_a_shortened_chain_keeps_the_mark_of_an_incomplete_stack(terminal, tmp_path):
+    stack = ("[incomplete: no unwind data]", "outer_" * 5, "inner_" * 5)
+    terminal("-i", saved(steady({stack: 100}), tmp_path / "cut")).wait(r"\[incomplete.*inner_")

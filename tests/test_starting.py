@@ -33,7 +33,7 @@ from sampling import NOBODY, Run, as_user, await_cpu, sample, start_ready
     (["-F", "9", "-c", "9", "--", "true"], "either"),
     (["-p", "1", "--", "true"], "either"),
     (["-i", "x", "-F", "9"], "saved profile"),
-    (["--off-cpu", "--wall", "--", "true"], "either"),
+    (["--off-cpu", "--wall", "--", "true"], "only one of"),
     (["-o", "-", "--stats", "-", "--", "true"], "only one"),
     (["-o", "x.txt", "--format", "folded", "--", "true"], "before"),
 ])

@@ -73,9 +73,19 @@ def test_changed_function_leaves_the_window_and_shows_against_a_baseline(termina
     pane.wait("FILE", "new_way", without="old_way")
     pane.press("[", "[").wait("10 s ago", "old_way", without="new_way")
     pane.press("b", "]", "]").wait(r"0\.0 +-[67]\d\.\d +old_way", r" \+[67]\d\.\d +new_way",
-                                   r"_way\n.*_way\n.* ~[-+]\d\.\d +constant")
+                                   r"_way\n.*_way\n.* ~[-+]?\d\.\d +constant")
     pane.press("3").wait(r"\+new_way")
     pane.press("b", "1").wait("CALL PATH", without="BEFORE")
+
+
+def test_a_periodic_stall_is_no_change_just_after_the_baseline(terminal, tmp_path):
+    cycle = [(4, {"serve": 1}), (1, {"stall": 1})]
+    path = mixes(tmp_path / "stall.stacktop", *cycle, *cycle, (1, {"stall": 1}), (4, {"serve": 1}))
+    pane = terminal("-i", path, "--window", 10)
+    pane.wait("FILE", "stall")
+    pane.press("[").wait("5 s ago")
+    pane.press("b", "W", "W", "]").wait(r"^ +20\.0 +100\.0 +~\+80\.0 .*stall",
+                                        without=r" [-+]\d+\.\d ")
 
 
 def test_steady_minute_has_no_burst_and_no_change(terminal, tmp_path):
@@ -83,5 +93,5 @@ def test_steady_minute_has_no_burst_and_no_change(terminal, tmp_path):
     pane = terminal("-i", mixes(tmp_path / "steady.stacktop", (60, shares)))
     pane.wait("FILE", "all (60 s|1)", "tiny", without=r"burst|^ *[\d.]+ +[\d.]+ +\d+ ")
     pane.press("5").wait("THE WINDOW", "tiny", without="burst")
-    pane.press("1", "[", "[", "b", "]", "]").wait("last 10 s", r"(.* ~[-+]\d.*\n){7}",
+    pane.press("1", "[", "[", "b", "]", "]").wait("last 10 s", r"(.* ~[-+]?\d.*\n){7}",
                                                   without=r" [-+]\d+\.\d ")

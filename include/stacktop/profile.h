@@ -159,7 +159,7 @@ struct profile_meta {
     bool folded;             /* cold stacks were folded into their callers, under "[folded]" */
     uint64_t coarse_until;   /* older samples were merged and no longer have their exact times */
     uint64_t start_up_until; /* a launched command counts as starting up until then; else 0 */
-    uint32_t measure;        /* what the run was asked to show: see profile_measure() */
+    uint32_t measure, event; /* what it opens with: see profile_measure() */
     struct profile_clocks clocks_at_start, clocks_at_stop;
 };
 
@@ -298,6 +298,11 @@ static inline const char *profile_text(const struct profile *profile, uint32_t s
 static inline enum measure profile_measure(const struct profile *profile)
 {
     return profile->meta.measure <= MEASURE_WALL ? profile->meta.measure : MEASURE_CPU;
+}
+
+static inline uint8_t profile_first_event(const struct profile *profile)
+{
+    return profile->meta.event < profile->events.count ? (uint8_t)profile->meta.event : 0;
 }
 
 static inline const struct sample *profile_sample(const struct profile *profile, size_t index)

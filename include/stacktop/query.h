@@ -3,6 +3,7 @@
 #ifndef STACKTOP_QUERY_H
 #define STACKTOP_QUERY_H
 
+#include "stacktop/base/error.h"
 #include "stacktop/profile.h"
 
 #define QUERY_IDLE_LABEL "[idle threads]"
@@ -63,6 +64,10 @@ void query_destroy(struct query *query);
  * A range of waiting or wall time may be moved a little: query_selection() has the result.
  * Everything below holds until the next call or the next change to the profile. */
 void query_update(struct query *query, const struct selection *asked);
+/* The same for a baseline, given the selection of `profile` with the baseline's own range. It finds
+ * the same measure and event in the baseline's profile, and fails if that lacks them. */
+bool query_update_baseline(struct query *baseline, const struct profile *profile,
+                           struct selection selection, struct error *error);
 /* After an update: does now what is costly only the first time that it is asked for. */
 void query_warm_up(struct query *query);
 
@@ -74,6 +79,7 @@ uint64_t query_function_key(const struct query *query, uint32_t function);
 
 struct query_summary {
     uint64_t total;    /* weight */
+    uint64_t unseen;   /* of that, CPU time that has no samples */
     uint64_t samples;  /* or spans */
     uint64_t whole;    /* samples with a whole stack */
     uint64_t unnamed;  /* samples whose innermost function has no symbol */

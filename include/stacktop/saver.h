@@ -32,7 +32,9 @@ struct saver_options {
     int quit_fd;
 };
 
-enum measure saver_measure(const struct saver_options *options, const struct profile *profile);
+/* What a run saves of a range of time. */
+struct selection saver_selection(const struct saver_options *options, const struct profile *profile,
+                                 uint64_t from, uint64_t to);
 
 struct saver;
 

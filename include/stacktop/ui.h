@@ -35,7 +35,10 @@ struct ui_options {
     bool has_measure; /* else it is the profile's own */
     bool inlined, with_args;
     struct query *baseline; /* --diff, or NULL */
-    int quit_fd;            /* readable once INT, TERM or HUP has come; not to be read */
+    /* False for a file that the run reads or writes already. */
+    bool (*may_export)(const void *context, const char *path, struct error *error);
+    const void *context;
+    int quit_fd; /* readable once INT, TERM or HUP has come; not to be read */
 };
 
 /* Shows a started session until the user quits, a signal asks for it or the terminal goes away. The

@@ -36,10 +36,11 @@ static bool is_input(const char *path, const char *input)
            S_ISREG(source.st_mode) && stat(path, &target) == 0 && is_same(&source, &target);
 }
 
-bool options_check_clashes(const struct options *options, struct error *error)
+bool options_check_export(const void *context, const char *path, struct error *error)
 {
+    const struct options *options = context;
     const struct saver_options *saving = &options->saving;
-    AUTO_FREE struct written *files = mem_alloc(saving->outputs.count + 2, sizeof *files);
+    AUTO_FREE struct written *files = mem_alloc(saving->outputs.count + 3, sizeof *files);
     size_t count = 0;
     if (!saving->rotate && !saving->flight) /* their files get other names */
         ARRAY_EACH (output, &saving->outputs)
@@ -48,6 +49,8 @@ bool options_check_clashes(const struct options *options, struct error *error)
         files[count++] = (struct written){"--stats", options->stats};
     if (options->session.raw_path)
         files[count++] = (struct written){"--raw", options->session.raw_path};
+    if (path)
+        files[count++] = (struct written){"the export", path};
 
     for (const struct written *file = files; file < files + count; file++) {
         if (strcmp(file->path, "-") == 0)

@@ -39,8 +39,7 @@ static int take_signals(void)
 }
 
 /* Everything since the start or the last reset, named as far as it can be. */
-static struct query *query_everything(struct session *session, const struct saver_options *saving,
-                                      enum measure measure)
+static struct query *query_everything(struct session *session, const struct saver_options *saving)
 {
     struct profile *profile = session_profile(session);
     struct namer *namer = session_namer(session);
@@ -49,10 +48,8 @@ static struct query *query_everything(struct session *session, const struct save
         namer_finish(namer);
     }
     struct query *query = query_create(profile);
-    query_update(query, &(struct selection){.from = profile->origin,
-                                            .to = profile->now,
-                                            .measure = measure,
-                                            .inlined = saving->inlined});
+    struct selection selection = saver_selection(saving, profile, profile->origin, profile->now);
+    query_update(query, &selection);
     return query;
 }
 
@@ -73,8 +70,7 @@ static bool load_baseline(struct baseline *baseline, const struct options *optio
     const char *failure = session_status(baseline->session)->failure;
     if (failure)
         return FAIL(error, "%s", failure);
-    baseline->query =
-        query_everything(baseline->session, &options->saving, options->saving.measure);
+    baseline->query = query_everything(baseline->session, &options->saving);
     return true;
 }
 
@@ -83,10 +79,8 @@ static bool print_report(struct session *session, const struct options *options,
                          struct error *error)
 {
     FILE *out = options->session.command || options->session.command_to_stderr ? stderr : stdout;
-    struct export_job job = {
-        query_everything(session, &options->saving,
-                         saver_measure(&options->saving, session_profile(session))),
-        options->ui.baseline, options->saving.with_args};
+    struct export_job job = {query_everything(session, &options->saving), options->ui.baseline,
+                             options->saving.with_args};
     bool written = report_write(&job, out, error);
     query_destroy(job.query);
     return written &&
@@ -126,6 +120,22 @@ static bool conclude(struct session *session, const struct options *options, siz
     return saved && !status->failure;
 }
 
+/* What a file measures is known only once it has been read. A baseline that does not match costs
+ * the comparison, and not the profile. */
+static bool settle_baseline(struct session *session, struct options *options)
+{
+    const struct profile *profile = session_profile(session),
+                         *own = query_profile(options->ui.baseline);
+    struct error error;
+    if (query_update_baseline(options->ui.baseline, profile,
+                              saver_selection(&options->saving, profile, own->origin, own->now),
+                              &error))
+        return true;
+    say("%s, so nothing is compared with %s", error.text, options->diff);
+    options->ui.baseline = NULL;
+    return false;
+}
+
 static int profile(struct session *session, struct options *options, struct baseline *baseline)
 {
     struct error error;
@@ -144,13 +154,8 @@ static int profile(struct session *session, struct options *options, struct base
         batch_run(session, options->ui.quit_fd, &notes_said);
     else
         shown = check(ui_run(session, &options->ui, &error), &error);
-    if (baseline->query) { /* the screen has narrowed it, and a file's measure is known only now */
-        query_destroy(baseline->query);
-        options->ui.baseline = baseline->query =
-            query_everything(baseline->session, &options->saving,
-                             saver_measure(&options->saving, session_profile(session)));
-    }
-    if (!conclude(session, options, &notes_said) || !shown)
+    bool compared = !baseline->query || settle_baseline(session, options);
+    if (!conclude(session, options, &notes_said) || !shown || !compared)
         return EXIT_FAILURE;
     return MAX(status->exit_status, EXIT_SUCCESS);
 }

@@ -132,8 +132,12 @@ static bool check_combinations(const struct options *options, struct error *erro
         return FAIL(error, "give either a command or %s", session->input ? "-i" : "-p and -t");
     if (was_given(options, "rate") && options->capture.period)
         return FAIL(error, "give either -F or -c");
-    if (was_given(options, "off-cpu") && was_given(options, "wall"))
-        return FAIL(error, "give either --off-cpu or --wall");
+    if (was_given(options, "on-cpu") + was_given(options, "off-cpu") + was_given(options, "wall") >
+        1)
+        return FAIL(error, "give only one of --on-cpu, --off-cpu and --wall");
+    if (options->diff && (options->saving.rotate || options->saving.flight))
+        return FAIL(error,
+                    "--diff does not go with --rotate or --flight; compare their files afterwards");
     return true;
 }
 
@@ -173,7 +177,9 @@ bool options_complete(struct options *options, struct error *error)
     options->capture.raw = options->session.raw_path != NULL;
     options->capture.measure = options->ui.measure = saving->measure;
     options->ui.has_measure = saving->has_measure;
+    options->ui.may_export = options_check_export;
+    options->ui.context = options;
     options->ui.inlined = saving->inlined;
     options->ui.with_args = saving->with_args;
-    return saver_check(saving, error) && options_check_clashes(options, error);
+    return saver_check(saving, error) && options_check_export(options, NULL, error);
 }

@@ -37,7 +37,8 @@ bool options_complete(struct options *options, struct error *error);
 void options_print_help(FILE *out);
 
 /* clashes.c. Refuses to write over the input, or twice to one file. */
-bool options_check_clashes(const struct options *options, struct error *error);
+/* `context` is the options. `path` is one more file, from the export key, or NULL. */
+bool options_check_export(const void *context, const char *path, struct error *error);
 
 /* values.c. Each takes the whole text or fails. */
 bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count,

@@ -38,6 +38,7 @@ static struct run_facts facts_of(const struct export_job *job, const struct exte
         facts.origin = MIN(facts.origin, profile_sample(profile, extent->first)->time - 1);
     facts.meta.start = extent->from;
     facts.meta.measure = query_selection(job->query)->measure;
+    facts.meta.event = query_selection(job->query)->event;
     facts.meta.start_realtime = extent->realtime;
     if (!whole) {
         facts.health.samples = facts.health.lost = facts.health.dropped = 0;

@@ -49,6 +49,7 @@ static const struct field run[] = {
     RUN(U64, health.ring_bytes),
     RUN(TIME, meta.start_up_until),
     RUN(U32, meta.measure),
+    RUN(U32, meta.event),
 };
 
 #define EVENT(type, member) \

@@ -48,9 +48,14 @@ void describe_selection(struct query *query)
         add_number(words, "thread ", scope->tid);
     if (scope->cpu_plus_one)
         add_number(words, "CPU ", scope->cpu_plus_one - 1);
-    for (uint32_t i = 0; i < query->focus.count; i++)
-        if (i + 1 == query->focus.count || !query->focus.steps[i + 1].direct)
-            add_key(query, "focus ", query->focus.steps[i].function);
+    const struct focus_step *steps = query->focus.steps;
+    for (uint32_t i = 0; i < query->focus.count; i++) {
+        if (i + 1 < query->focus.count && steps[i + 1].direct)
+            continue;
+        add_key(query, "focus ", steps[i].function);
+        if (i && steps[i].direct)
+            buffer_printf(words, " from %s", name_of_key(query, steps[i - 1].function));
+    }
     if (*selection->filter)
         add_part(words, "filter ", selection->filter);
     for (uint32_t i = 0; i < selection->hidden_count; i++)

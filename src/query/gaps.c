@@ -44,7 +44,10 @@ static void add_stop(struct gaps *gaps, const struct query *query, const char *l
                  mem_printf("Stacks are incomplete: %.*s%s%s", (int)length, reason,
                             module ? ", ending in " : "",
                             profile_text(profile, profile->modules.items[module].name)),
-                 remedy_for(reason, length));
+                 profile->modules.items[module].kind == CODE_JIT &&
+                         !strncmp(reason, stop_name(STOP_NO_UNWIND_DATA), length)
+                     ? "JIT code needs frame pointers. Start a JVM with -XX:+PreserveFramePointer."
+                     : remedy_for(reason, length));
 }
 
 /* The children of an "[incomplete: REASON]" node are where the walks ended. */
@@ -132,7 +135,9 @@ static void add_losses(struct gaps *gaps, const struct query *query)
     if (summary->lost)
         add_gap(gaps, summary->lost, summary->lost + summary->samples,
                 mem_printf("%s samples were lost", words_count((double)summary->lost).text),
-                "Raise --buffer-size, or lower the rate with -F.");
+                query->profile->meta.rate
+                    ? "Raise --buffer-size, or lower the rate with -F."
+                    : "Raise --buffer-size, or take one event in many, as with -c 7.");
     if (health->shortened)
         add_gap(gaps, health->shortened, offered,
                 mem_strdup("Stack copies were shortened under load, since the start"),
@@ -161,11 +166,16 @@ static void add_notes(struct gaps *gaps, const struct query *query)
                 "They count in totals, but not in peaks. A file given with -o keeps their times.");
 }
 
+/* A note has no share, and matters more than a slight one. */
+static double rank_of(const struct gap *gap)
+{
+    return gap->whole ? (double)gap->part / (double)gap->whole : 0.02;
+}
+
 static int compare_gaps(const void *left, const void *right)
 {
     const struct gap *a = left, *b = right;
-    int order = COMPARE((double)b->part / (double)MAX(b->whole, 1),
-                        (double)a->part / (double)MAX(a->whole, 1));
+    int order = COMPARE(rank_of(b), rank_of(a));
     return order ? order : strcmp(a->text, b->text);
 }
 

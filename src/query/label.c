@@ -116,6 +116,8 @@ size_t layout_label(const struct outline *outline, struct chain chain, int width
         const struct outline_node *node = &outline->nodes.items[id];
         links[i].name = profile_text(node->profile, outline_function(node)->brief);
         links[i].worth = worth_of(node, links[i].name);
+        links[i].shown =
+            text_starts_with(links[i].name, "[incomplete"); /* or it would look whole */
         id = node->parent;
     }
     favour_ends(links, chain.length, upward);

@@ -2,8 +2,6 @@
  * and those that leave are subtracted; unsigned arithmetic wraps, so both are additions. */
 #include "state.h"
 
-#include <math.h>
-
 #define SUBTRACT UINT64_MAX
 
 static struct query *query_over(struct paths *paths)
@@ -59,6 +57,7 @@ static void count_kept(struct query *query, const struct sample *sample, uint32_
         ARRAY_RESIZE(&query->cpus, sample->cpu + 1);
     query->cpus.items[sample->cpu] += sample_is_on_cpu(sample) ? weight : 0;
     query->summary.total += weight;
+    query->summary.unseen += sample->state == STATE_RUNNING && !sample->count ? weight : 0;
     query->summary.samples += count;
     query->summary.whole += sample->stop == STOP_WHOLE ? count : 0;
     query->summary.unnamed += node_verdict(query, node) & VERDICT_UNNAMED ? count : 0;
@@ -282,7 +281,7 @@ enum unit query_unit(const struct query *query)
     return counted ? UNIT_PER_SECOND : UNIT_PERCENT;
 }
 
-static double value_in(const struct query *query, enum unit unit, uint64_t weight)
+double query_value_in(const struct query *query, enum unit unit, uint64_t weight)
 {
     uint64_t divisor = unit == UNIT_SHARE ? query->summary.total : query->summary.duration;
     double scale = unit == UNIT_PER_SECOND ? (double)SECOND : 100;
@@ -291,26 +290,5 @@ static double value_in(const struct query *query, enum unit unit, uint64_t weigh
 
 double query_value(const struct query *query, uint64_t weight)
 {
-    return value_in(query, query_unit(query), weight);
-}
-
-/* Of a value that counts samples: the value times what one sample is worth. */
-static double variance(const struct query *query, enum unit unit, double value)
-{
-    const struct query_summary *summary = &query->summary;
-    return value * value_in(query, unit, summary->total) / (double)MAX(summary->samples, 1);
-}
-
-struct change query_change(const struct query *baseline, uint64_t before, const struct query *query,
-                           uint64_t now)
-{
-    /* Four deviations, because a screen makes hundreds of comparisons. The relative margin is for
-     * what a machine's other load does to identical work. */
-    const double deviations = 4, margin = 0.1;
-    enum unit unit = query_unit(query) == query_unit(baseline) ? query_unit(query) : UNIT_SHARE;
-    struct change change = {value_in(baseline, unit, before), value_in(query, unit, now), false};
-    double mean = (change.before + change.now) / 2;
-    double noise = sqrt(variance(baseline, unit, mean) + variance(query, unit, mean));
-    change.significant = fabs(change.now - change.before) > MAX(deviations * noise, margin * mean);
-    return change;
+    return query_value_in(query, query_unit(query), weight);
 }

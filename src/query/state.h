@@ -93,6 +93,9 @@ struct query {
     struct flat_tree *flat; /* behind a pointer, because readers of a const query fill it */
 };
 
+/* query.c */
+double query_value_in(const struct query *query, enum unit unit, uint64_t weight);
+
 /* marks.c */
 /* Forgets the verdicts. The marks are the caller's to forget, since few changes affect them. */
 void marks_take_selection(struct query *query);

@@ -71,7 +71,7 @@ const char *words_measure(const struct query *query)
     static const char *const times[] = {"cpu", "waiting", "wall time"};
     const struct profile *profile = query_profile(query);
     const struct selection *selection = query_selection(query);
-    if (query_unit(query) == UNIT_PER_SECOND)
+    if (query_unit(query) != UNIT_PERCENT && selection->event < profile->events.count)
         return profile_text(profile, profile->events.items[selection->event].name);
     return times[selection->measure];
 }

@@ -49,7 +49,10 @@ bool saver_check(const struct saver_options *options, struct error *error)
     return check_outputs(options, error);
 }
 
-enum measure saver_measure(const struct saver_options *options, const struct profile *profile)
+struct selection saver_selection(const struct saver_options *options, const struct profile *profile,
+                                 uint64_t from, uint64_t to)
 {
-    return options->has_measure ? options->measure : profile_measure(profile);
+    enum measure measure = options->has_measure ? options->measure : profile_measure(profile);
+    uint8_t event = measure == MEASURE_CPU ? profile_first_event(profile) : 0;
+    return (struct selection){from, to, event, measure, options->inlined};
 }

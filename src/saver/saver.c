@@ -141,10 +141,8 @@ static struct query *select_range(const struct saver *saver, struct profile *pro
                                   uint64_t to)
 {
     struct query *query = query_create(profile);
-    query_update(query, &(struct selection){.from = from,
-                                            .to = to,
-                                            .measure = saver_measure(saver->options, profile),
-                                            .inlined = saver->options->inlined});
+    struct selection selection = saver_selection(saver->options, profile, from, to);
+    query_update(query, &selection);
     return query;
 }
 

@@ -44,16 +44,13 @@ struct words app_key(const struct app *app, enum action action)
 
 static void update_queries(struct app *app)
 {
-    if (!app->has_measure) /* a file tells only once it is being read */
+    if (!app->has_measure) { /* a file tells only once it is being read */
         app->selection.measure = profile_measure(app->profile);
+        app->selection.event = profile_first_event(app->profile);
+    }
     window_apply(app);
     query_update(app->query, &app->selection);
-    if (app->baseline) {
-        struct selection before = app->selection;
-        before.from = app->baseline_from;
-        before.to = app->baseline_to;
-        query_update(app->baseline, &before);
-    }
+    window_update_baseline(app);
     tracker_begin(app->tracker, app->query);
 }
 

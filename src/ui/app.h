@@ -151,7 +151,8 @@ struct app {
         uint64_t until; /* the window's end up to which the rows on show are good enough */
         uint32_t epoch; /* the profile's */
     } scan;
-    struct query *baseline; /* the marked one, or that of --diff, or NULL */
+    struct query *baseline;  /* the marked one, or that of --diff, or NULL */
+    struct query *set_aside; /* it is here instead while it lacks what is being shown */
     uint64_t baseline_from, baseline_to;
 
     struct pane panes[VIEW_COUNT], *pane, *tab;
@@ -197,6 +198,8 @@ void window_center(struct app *app, uint64_t time);
  * minutes'. */
 void window_note_scan(struct app *app);
 bool window_scan_holds(const struct app *app);
+/* After each update of the query. */
+void window_update_baseline(struct app *app);
 void window_drop_baseline(struct app *app);
 struct words window_describe(const struct app *app);
 

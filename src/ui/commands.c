@@ -154,6 +154,11 @@ void app_next_measure(struct app *app, enum action action)
         return;
     }
     app->selection.measure = (app->selection.measure + 1) % (MEASURE_WALL + 1);
+    if (app->selection.measure != MEASURE_CPU &&
+        !profile_sampled_time(app->profile, app->selection.from, app->selection.to, true)) {
+        app->anchor = 0;
+        app->frozen = false;
+    }
     app->selection.event = 0;
     app->has_measure = true;
     app->hold_until = 0;

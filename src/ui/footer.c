@@ -45,19 +45,21 @@ static void draw_detail(struct app *app, struct pen *pen)
                                           subject.profile->functions.items[subject.function].name);
     if (row && row->total && !subject.command && words_width(name) < COLS - 32) {
         double share = (double)row->total / (double)summary->total;
+        /* Where much of the time has no samples, a share of them says nothing. */
         AUTO_FREE char *amount =
-            app->selection.measure == MEASURE_CPU
+            app->selection.measure == MEASURE_CPU && summary->unseen <= summary->total / 50
                 ? mem_printf("%s samples", words_count(share * (double)summary->samples).text)
                 : mem_strdup(words_duration(row->total).text);
         AUTO_FREE char *text =
-            mem_printf("%s of all, %s", words_share(row->total, summary->total).text, amount);
+            mem_printf("%s of %s, %s", words_share(row->total, summary->total).text,
+                       *query_describe(app->query) ? "these" : "all", amount);
         pen_right(pen, ROLE_DIM, text);
     }
     if (subject.command)
         pen_name(pen, ROLE_TEXT, subject.command);
     else if (subject.function)
         draw_function(app, pen, &subject);
-    else if (row && row->name && app->pane->view->label)
+    else if (row && row->name && (app->pane->view->label || app->pane->view == &timeline_view))
         pen_text(pen, ROLE_TASK, row->name);
 }
 

@@ -47,7 +47,8 @@ static void draw_target(const struct app *app)
     const struct profile *profile = app->profile;
     struct pen pen = pen_at(&app->terminal, 0);
     AUTO_FREE char *total = describe_total(app);
-    pen_right(&pen, ROLE_TASK, total);
+    AUTO_FREE char *part = *query_describe(app->query) ? mem_printf("these: %s", total) : NULL;
+    pen_right(&pen, part ? ROLE_WARNING : ROLE_TASK, part ? part : total);
     pen_text(&pen, ROLE_TITLE, "stacktop  ");
     int end = pen.end;
     pen.end = MIN(end, MAX(pen.column + 8, end - 28));

@@ -31,6 +31,16 @@ static int compare_threads(const void *left, const void *right)
     return a->group != b->group ? COMPARE(a->group, b->group) : COMPARE(a->member, b->member);
 }
 
+/* An exec can keep the name and the pid. The first entry speaks for all, so that is the newest. */
+static int compare_newest_first(const void *left, const void *right)
+{
+    const struct roster_thread *a = left, *b = right;
+    int order = compare_threads(a, b);
+    return order                    ? order
+           : a->exited != b->exited ? COMPARE(a->exited, b->exited)
+                                    : COMPARE(b->thread, a->thread);
+}
+
 static void list_threads(struct roster *roster, const struct query *query,
                          const struct query *baseline)
 {
@@ -47,10 +57,10 @@ static void list_threads(struct roster *roster, const struct query *query,
         uint64_t group = group_of(query, id, roster->kind).key;
         int32_t tid = roster->kind == ROSTER_THREADS ? profile->threads.items[id].tid : 0;
         uint64_t task = map_pair((uint32_t)process_of(profile, id)->pid, (uint32_t)tid);
-        ARRAY_PUSH(&roster->threads,
-                   {group, map_hash(group + task + 1), now[id].selected, earlier, id});
+        ARRAY_PUSH(&roster->threads, {group, map_hash(group + task + 1), now[id].selected, earlier,
+                                      id, profile->threads.items[id].exited});
     }
-    ARRAY_SORT(&roster->threads, compare_threads);
+    ARRAY_SORT(&roster->threads, compare_newest_first);
 }
 
 static void start_member(struct roster *roster, const struct profile *profile,

@@ -12,6 +12,7 @@ struct roster_thread {
     uint64_t group, member; /* keys */
     uint64_t total, before;
     uint32_t thread;
+    bool exited;
 };
 
 /* A group, or a process or thread in one. It holds copies, since a trim renumbers tasks. */

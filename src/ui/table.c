@@ -137,8 +137,9 @@ static void draw_change(const struct app *app, struct pen *pen, const struct row
     struct change change = change_of(app, row);
     bool rose = change.now >= change.before;
     char text[sizeof(struct words) + 2];
-    snprintf(text, sizeof text, "%s%c%s", change.significant ? "" : "~", rose ? '+' : '-',
-             words_value(unit, fabs(change.now - change.before)).text);
+    struct words size = words_value(unit, fabs(change.now - change.before));
+    const char *sign = !strpbrk(size.text, "123456789") ? "" : rose ? "+" : "-";
+    snprintf(text, sizeof text, "%s%s%s", change.significant ? "" : "~", sign, size.text);
     pen_printf(pen, change.significant ? ROLE_TEXT : ROLE_DIM, "%*s%*s", width_of(COLUMN_BEFORE),
                words_value(unit, change.before).text, NUMBER_WIDTH,
                words_value(unit, change.now).text);

@@ -117,7 +117,8 @@ static bool make_movable(struct app *app)
 
 static void end_at(struct app *app, uint64_t time)
 {
-    app->anchor = MAX(time, start_of(app) + app->window);
+    uint64_t start = app->selection.measure == MEASURE_CPU ? 0 : first_waits(app->profile);
+    app->anchor = MAX(time, MAX(start, start_of(app)) + app->window);
 }
 
 void window_move(struct app *app, enum action action)
@@ -134,11 +135,28 @@ void window_center(struct app *app, uint64_t time)
         end_at(app, time + app->window / 2);
 }
 
+void window_update_baseline(struct app *app)
+{
+    struct query *baseline = app->baseline ? app->baseline : app->set_aside;
+    if (!baseline)
+        return;
+    struct error error;
+    struct selection before = app->selection;
+    before.from = app->baseline_from;
+    before.to = app->baseline_to;
+    bool matches = query_update_baseline(baseline, app->profile, before, &error);
+    if (!matches && app->baseline)
+        app_say(app, ROLE_WARNING, "Nothing is compared: %s.", error.text);
+    app->baseline = matches ? baseline : NULL;
+    app->set_aside = matches ? NULL : baseline;
+}
+
 void window_drop_baseline(struct app *app)
 {
-    if (has_marked_baseline(app))
-        query_destroy(app->baseline);
-    app->baseline = NULL;
+    struct query *baseline = app->baseline ? app->baseline : app->set_aside;
+    if (baseline != app->options->baseline)
+        query_destroy(baseline);
+    app->baseline = app->set_aside = NULL;
 }
 
 void window_mark_baseline(struct app *app, enum action action)
@@ -147,6 +165,7 @@ void window_mark_baseline(struct app *app, enum action action)
         window_drop_baseline(app);
         app_say(app, ROLE_TEXT, "The baseline is dropped.");
     } else if (has_times(app)) {
+        window_drop_baseline(app);
         app->baseline = query_fork(app->query);
         app->baseline_from = app->selection.from;
         app->baseline_to = app->selection.to;
