@@ -105,11 +105,11 @@ static void submit(struct app *app, bool may_replace)
                                ? mem_printf("%s%s", home, typed + 1)
                                : mem_strdup(typed);
     const struct format *format = format_of_path(path, &error);
+    if (!app->options->may_export(app->options->context, path, &error))
+        format = NULL;
     app->prompt.kind = PROMPT_EXPORT;
     if (!strcmp(path, "-")) {
         app_say(app, ROLE_BAD, "Standard output is the screen; give a file name.");
-    } else if (!app->options->may_export(app->options->context, path, &error)) {
-        app_say(app, ROLE_BAD, "%s", error.text);
     } else if (format && exists(path) && !may_replace) {
         app->prompt.kind = PROMPT_REPLACE;
     } else if (format && save(app, format, path, &error)) {
