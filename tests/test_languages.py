@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from harness import PROGRAMS, ROOT, STACKTOP, TIMEOUT, Stacks, need, profile, run, wait_for
+from sampling import need_x86
 from symbolizer import section_header
 
 
@@ -38,6 +39,21 @@ def test_node(tmp_path, runtime, flag):
                      "--interpreted-frames-native-stack", PROGRAMS / "spin.js")
     assert share_in_order(stacks, "node::Start", r"outer \S+spin.js", r"inner \S+_\[j\]") > 0.4
     assert stacks.whole_share() > 0.95
+
+
+@pytest.mark.parametrize("command, callee", [
+    (("node", "--no-turbo-inlining", "--perf-basic-prof", "--interpreted-frames-native-stack",
+      PROGRAMS / "dispatch.js"), "Builtins_Call"),
+    (("java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:-Inline",
+      "-XX:+DumpPerfMapAtExit", "-Xbatch", "Dispatch"), "table chunks|table stub|lambda")],
+    ids=["node", "java"])
+def test_code_without_a_frame_keeps_its_caller(tmp_path, runtime, command, callee):
+    need_x86()
+    if command[0] == "java":
+        run(need("javac"), "-d", tmp_path, PROGRAMS / "Dispatch.java")
+    stacks = profile(tmp_path, "--", *runtime, need(command[0]), *command[1:])
+    called = stacks.where(lambda path: re.search(callee, path[-1]) and "outer" in ";".join(path))
+    assert share_in_order(called, "[^;]*outer", "[^;]*middle") > 0.9
 
 
 def test_node_without_names_is_told_the_flag(tmp_path):

@@ -39,6 +39,13 @@ def test_signal_handler(tmp_path, build):
     assert path[:2] + path[3:] == ("handle_signal", "interrupted", "handler", "leaf")
 
 
+def test_return_from_a_signal(tmp_path, build):
+    need_kernel_samples()
+    stacks = sample(tmp_path, "--", build("signals.c")).stacks
+    returning = stacks.where(lambda path: any("sys_rt_sigreturn" in frame for frame in path))
+    assert returning.share("main") > 0.8
+
+
 def test_signal_stack_is_labelled(tmp_path, build):
     (path,) = paths_to(shape(tmp_path, build("shapes.c"), "altstack"), "leaf")
     assert path[:2] + path[3:] == ("[incomplete: stack switch]", "interrupted", "handler", "leaf")

@@ -4,10 +4,10 @@ static const struct {
     const char *name, *remedy;
 } stops[STOP_COUNT] = {
     [STOP_WHOLE] = {"whole", ""},
-    [STOP_TOO_DEEP] =
-        {"stack too deep",
-         "The stack is larger than the copy that the kernel makes (--stack-size, at "
-         "most 64 KiB). Code built with -fno-omit-frame-pointer is followed further."},
+    [STOP_TOO_DEEP] = {"stack too deep", "The kernel's copy of the stack ends at 64 KiB "
+                                         "(--stack-size), or at a page that was never "
+                                         "used, as in a large buffer. Code built with "
+                                         "-fno-omit-frame-pointer is followed further."},
     [STOP_NO_UNWIND_DATA] = {"no unwind data",
                              "This code has neither unwind tables nor frame pointers. Install its "
                              "debug package, or build it with -fasynchronous-unwind-tables."},

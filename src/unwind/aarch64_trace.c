@@ -192,4 +192,11 @@ bool arch_trace_to_return(code_reader *read, void *context, uint64_t address, bo
     return found;
 }
 
+/* The link register may be left over from any call, so nothing could confirm it. */
+bool arch_seems_frameless(code_reader *read, void *context, uint64_t address)
+{
+    (void)read, (void)context, (void)address;
+    return false;
+}
+
 #endif

@@ -1,5 +1,6 @@
 /* Steps through code without unwind data. A frame pointer may belong to a frame further up, or be
  * no pointer at all, so each step is checked before it is believed. */
+#include "stacktop/base/text.h"
 #include "walk.h"
 
 enum {
@@ -53,6 +54,32 @@ static bool fresh_return(const struct walk *walk, uint64_t *word)
     return machine->exact &&
            (CALL_PUSHES ? stack_read(&walk->stack, machine->registers[REG_SP], word)
                         : machine_knows(machine, REG_RETURN));
+}
+
+static bool is_in_jit_code(const struct walk *walk, uint64_t word)
+{
+    const struct mapping *mapping = space_find(walk->process->space, word - 1);
+    return mapping && !mapping->module;
+}
+
+static bool may_be_return_address(const struct walk *walk, uint64_t word)
+{
+    struct site site;
+    uint64_t target;
+    return is_in_jit_code(walk, word) ||
+           (site_of(walk, word, &site) && site_follows_call(&site, &target));
+}
+
+/* The JVM keeps the frames of compiled code aligned. So where the stack is a word off, that word is
+ * not left over from some earlier call: a stub is running, or a prologue or an epilogue. */
+static bool is_between_java_frames(const struct walk *walk, uint64_t word)
+{
+    if (!CALL_PUSHES || walk->machine.registers[REG_SP] % 16 == 0 || !is_in_jit_code(walk, word))
+        return false;
+    ARRAY_EACH (mapping, &walk->process->space->mappings)
+        if (mapping->module && text_ends_with(mapping->module->path, "/libjvm.so"))
+            return true;
+    return false;
 }
 
 static bool step_fresh(struct walk *walk)
@@ -129,8 +156,9 @@ static bool step_jit(struct walk *walk)
     /* At the end of a trampoline too, its frame has been given back. */
     bool at_edge = depth < JIT_PROLOGUE || walk->jit.python_trampoline;
     bool has_frame = machine->exact && machine->registers[REG_FP] == sp;
-    if (at_edge && !has_frame && fresh_return(walk, &word) &&
-        space_find(walk->process->space, (word & ARCH_ADDRESS_MASK) - 1))
+    if (!has_frame && fresh_return(walk, &word) &&
+        (at_edge ? space_find(walk->process->space, (word & ARCH_ADDRESS_MASK) - 1) != NULL
+                 : is_between_java_frames(walk, word)))
         return step_fresh(walk);
 
     /* CPython's trampolines take 16 bytes of stack; before 3.14 they leave the frame pointer. */
@@ -154,7 +182,9 @@ bool walk_guess(struct walk *walk)
     if (!walk->mapping->module)
         return step_jit(walk);
     uint64_t word, sp = walk->machine.registers[REG_SP];
-    if (fresh_return(walk, &word) && calls_here(walk, word))
+    if (fresh_return(walk, &word) &&
+        (calls_here(walk, word) ||
+         (walk->rule.base == REG_SP && may_be_return_address(walk, word))))
         return step_fresh(walk);
     /* Start-up code never returns and keeps no frame pointer, but its caller is known. */
     uint64_t entry = walk->machine.exact || walk->guessed

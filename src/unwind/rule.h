@@ -12,7 +12,8 @@ enum rule_kind {
     RULE_SIMPLE,
     /* Any other shape: libunwind takes the step with the real data. */
     RULE_COMPLEX,
-    /* No unwind data. The frame pointer serves if the checks of guess.c pass. */
+    /* No unwind data. The frame pointer serves if the checks of guess.c pass. `base` is REG_SP if
+     * the code seems to have no frame here. */
     RULE_GUESS,
     /* A signal handler's return: all registers are in the kernel's signal frame. */
     RULE_SIGRETURN,

@@ -104,6 +104,20 @@ static bool look_in_tables(struct rules *rules, struct lesson *lesson)
     return false;
 }
 
+/* The length of the signal trampoline whose system call the site is in, or 0. */
+static size_t trampoline_before(const struct site *site)
+{
+    enum { SHORTEST = 7, LONGEST = 9 };
+    uint8_t code[LONGEST];
+    if (site->is_return || !module_read(site->module, site->offset - LONGEST, code, LONGEST))
+        return 0;
+    for (size_t size = SHORTEST; size <= LONGEST; size++)
+        if (arch_is_sigreturn(cursor_of(code + LONGEST - size, size)) &&
+            !arch_is_sigreturn(cursor_of(code + LONGEST - size, size - 1)))
+            return size;
+    return 0;
+}
+
 /* Go's runtime, and the kernel for a signal, put addresses on the stack that follow no call. */
 static bool learn_from_call(struct rules *rules, struct lesson *lesson)
 {
@@ -114,9 +128,10 @@ static bool learn_from_call(struct rules *rules, struct lesson *lesson)
     if (!site->is_return && CALL_PUSHES > 0 && lesson->covered)
         return false;
     look_at_code(lesson);
-    if (arch_is_sigreturn(lesson->code)) {
+    size_t passed = lesson->covered ? 0 : trampoline_before(site);
+    if (passed || arch_is_sigreturn(lesson->code)) {
         lesson->rule = (struct rule){.kind = RULE_SIGRETURN, .interrupts = true};
-        lesson->function_start = site->offset;
+        lesson->function_start = site->offset - passed;
         return true;
     }
     if (!site->is_return || arch_follows_call(lesson->before, address, &target))
@@ -191,6 +206,8 @@ static bool learn_frame_pointer(struct rules *rules, struct lesson *lesson)
     }
     lesson->rule = (struct rule){
         .kind = RULE_GUESS,
+        .base = !site->is_return && arch_seems_frameless(read_code, site->module, end) ? REG_SP
+                                                                                       : REG_FP,
         .has_prologue = prologue_end > 0,
         .offset = (int32_t)(prologue_end ? searched - prologue_end : searched + ENTRY_OVERHANG),
     };

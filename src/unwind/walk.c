@@ -106,6 +106,10 @@ static bool step_complex(struct walk *walk)
 
 static bool step_sigreturn(struct walk *walk)
 {
+    /* No call precedes a trampoline, so its frame is at its first byte, where its symbol is. */
+    struct code_address *frame = &walk->result->frames.items[walk->result->frames.count - 1];
+    frame->offset += !walk->machine.exact - (uint64_t)(frame->tag ? frame->tag - 1 : 0);
+    frame->tag = 1;
     struct machine interrupted = {.exact = true};
     for (unsigned reg = 0; reg < REG_COUNT; reg++) {
         uint64_t value, address = walk->machine.registers[REG_SP] + arch_signal_slot(reg);

@@ -201,4 +201,24 @@ bool arch_trace_to_return(code_reader *read, void *context, uint64_t address, bo
     return found;
 }
 
+bool arch_seems_frameless(code_reader *read, void *context, uint64_t address)
+{
+    enum { LOOKED_AT = 48, PUSH_RBP = 0x55, RET = 0xc3, RET_AND_POP = 0xc2 };
+    struct path path = {.address = address};
+    for (int i = 0; i < LOOKED_AT && !path.has_call; i++) {
+        uint8_t bytes[MAX_LENGTH];
+        struct instruction next;
+        if (!read(context, path.address, bytes, sizeof bytes))
+            return false;
+        bool known = decode(bytes, &next);
+        if (next.opcode == RET || next.opcode == RET_AND_POP ||
+            (next.opcode == PUSH_RBP && !(next.rex & 1)) ||
+            (next.opcode == 0xff && (next.modrm >> 3 & 7) == 4)) /* an indirect jump */
+            return path.depth == 0;
+        if (!known || advance(&path, &next) == LOST)
+            return false;
+    }
+    return false;
+}
+
 #endif
