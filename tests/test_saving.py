@@ -77,6 +77,14 @@ def test_outputs_lose_nothing_to_the_memory_ceiling(tmp_path):
     assert set(chrome_stacks(out[".trace.json"])) == set(expected)
 
 
+def test_a_recording_of_a_recording_keeps_its_kernel_frames(tmp_path):
+    paths = [tmp_path / f"{number}.stacktop" for number in range(3)]
+    steady({("main", "entry_[k]", "dispatch_[k]", "read_[k]"): 5}).save(paths[0])
+    for source, copy in zip(paths, paths[1:]):
+        stacktop("-i", source, "-o", copy)
+        assert folded(copy) == folded(source)
+
+
 def test_a_full_disk(tmp_path):
     need_root("to mount a small file system")
     source, disk = varied(tmp_path / "in.stacktop"), tmp_path / "disk"

@@ -17,6 +17,7 @@ struct recorded_module {
     struct profile_module as_recorded;
     uint32_t number;
     uint64_t shift; /* added to the module's offsets */
+    bool is_moved;  /* the shift is settled; it is 0 for what has been recorded before */
 };
 
 struct recorded_process {

@@ -94,8 +94,9 @@ static void write_address(struct recorder *recorder, const struct profile_frame 
     }
     buffer_add_uleb(column, record_module(recorder, frame->module) + 1);
     struct recorded_module *module = &recorder->modules.items[frame->module];
-    if (module->as_recorded.kind != CODE_NATIVE && !module->shift)
+    if (module->as_recorded.kind != CODE_NATIVE && !module->is_moved)
         module->shift = MOVED_CODE - frame->offset;
+    module->is_moved = true;
     if (function >= recorder->last_offsets.count)
         ARRAY_RESIZE(&recorder->last_offsets, function + 1);
     add_step(column, frame->offset + module->shift, &recorder->last_offsets.items[function]);
