@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import BUILD, run
+from harness import BUILD, Stacks, run, stacktop
 from sampling import NOBODY, need_kernel_samples, sample, start_ready
 
 QUEUED = "[waiting for a CPU]"
@@ -52,6 +52,12 @@ def test_a_file_opens_with_the_measure_that_it_was_saved_with(tmp_path, build, m
         assert sample(tmp_path, "-i", path).stacks.total() == live.total() > 200000
         running = sample(tmp_path, "--on-cpu", "-i", path).stacks
         assert running.having("sixty") and running.total() < 1000
+    sample(tmp_path, "--on-cpu", "-i", saved, "-o", tmp_path / "cpu.stacktop")
+    assert sample(tmp_path, "-i", tmp_path / "cpu.stacktop").stacks.total() == running.total()
+    (tmp_path / "pieces").mkdir()
+    stacktop("-i", saved, "--rotate", 0.1, "--keep", 1000, "-o", tmp_path / "pieces" / "a.folded")
+    pieces = [Stacks.parse(path.read_text()).total() for path in (tmp_path / "pieces").iterdir()]
+    assert sum(pieces) == pytest.approx(live.total(), rel=0.001)
 
 
 def test_running_plus_waiting_is_the_elapsed_time(tmp_path, build, spawn):

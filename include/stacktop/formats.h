@@ -31,6 +31,8 @@ const struct format *format_table(size_t *count);
 const struct format *format_named(const char *name, struct error *error);
 const struct format *format_of_path(const char *path, struct error *error);
 
+bool format_write(const struct format *format, const struct export_job *job, FILE *out,
+                  struct error *error);
 /* Writes a file whole or not at all. */
 bool format_save(const struct format *format, const struct export_job *job, const char *path,
                  struct error *error);

@@ -61,10 +61,12 @@ struct query *query_create(struct profile *profile);
 struct query *query_fork(struct query *query);
 void query_destroy(struct query *query);
 /* Brings the query up to date with the profile and the selection, at the cost of what changed.
- * A range of waiting or wall time may be moved a little: query_selection() has the result.
  * Everything below holds until the next call or the next change to the profile. */
-void query_update(struct query *query, const struct selection *asked);
-/* The same for a baseline, given the selection of `profile` with the baseline's own range. It finds
+void query_update(struct query *query, const struct selection *selection);
+/* Moves the ends of a range of waiting or wall time a little, to where its totals are exact.
+ * Adjacent ranges may then overlap. */
+void query_align(const struct profile *profile, struct selection *selection);
+/* An update of a baseline, given the selection of `profile` with the baseline's own range. It finds
  * the same measure and event in the baseline's profile, and fails if that lacks them. */
 bool query_update_baseline(struct query *baseline, const struct profile *profile,
                            struct selection selection, struct error *error);

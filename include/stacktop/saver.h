@@ -18,7 +18,7 @@ struct saver_options {
     ARRAY(struct saver_output) outputs;
     bool inlined, with_args;
     enum measure measure;
-    bool has_measure; /* else it is the profile's own */
+    bool has_measure; /* it replaces the one that a file opens with */
     /* With one of these, each output's path is a pattern that gets a time stamp. */
     uint64_t rotate;              /* --rotate: nanoseconds a file */
     uint64_t flight;              /* --flight: nanoseconds kept before a trigger */

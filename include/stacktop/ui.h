@@ -31,8 +31,6 @@ struct ui_options {
     struct ui_config *config;
     uint64_t interval; /* between refreshes */
     uint64_t window;   /* 0 for the default of the session's source */
-    enum measure measure;
-    bool has_measure; /* else it is the profile's own */
     bool inlined, with_args;
     struct query *baseline; /* --diff, or NULL */
     /* False for a file that the run reads or writes already. */

@@ -144,12 +144,12 @@ static void describe_sleepers(struct capture *capture, uint64_t now)
 static void settle(struct capture *capture, uint64_t now)
 {
     choose_pace(capture);
-    if (!capture->targets.cpu_wide || capture->targets.listed)
-        describe_accounts(capture, false);
-    if (capture->waits) {
+    if (capture->waits) { /* first, since an account cuts its process's spans */
         wakeups_find_late(capture);
         describe_sleepers(capture, now);
     }
+    if (!capture->targets.cpu_wide || capture->targets.listed)
+        describe_accounts(capture, false);
     stream_add_totals(capture);
     check_for_silence(capture, now);
     capture->settle_at = now - (now - capture->started_at) % TICK + TICK;

@@ -57,7 +57,9 @@ static bool load_baseline(struct baseline *baseline, const struct options *optio
                           struct error *error)
 {
     size_t notes_said = 0;
-    baseline->saving.quit_fd = options->ui.quit_fd;
+    baseline->saving = (struct saver_options){.measure = options->saving.measure,
+                                              .has_measure = options->saving.has_measure,
+                                              .quit_fd = options->ui.quit_fd};
     baseline->options =
         (struct session_options){.input = options->diff, .saving = &baseline->saving};
     baseline->session = session_create();
@@ -81,7 +83,7 @@ static bool print_report(struct session *session, const struct options *options,
     FILE *out = options->session.command || options->session.command_to_stderr ? stderr : stdout;
     struct export_job job = {query_everything(session, &options->saving), options->ui.baseline,
                              options->saving.with_args};
-    bool written = report_write(&job, out, error);
+    bool written = format_write(format_named("text", error), &job, out, error);
     query_destroy(job.query);
     return written &&
            ((fflush(out) == 0 && !ferror(out)) || FAIL_ERRNO(error, "cannot write the report"));
@@ -154,7 +156,8 @@ static int profile(struct session *session, struct options *options, struct base
         batch_run(session, options->ui.quit_fd, &notes_said);
     else
         shown = check(ui_run(session, &options->ui, &error), &error);
-    bool compared = !baseline->query || settle_baseline(session, options);
+    bool writes = options->batch || options->saving.outputs.count;
+    bool compared = !baseline->query || !writes || settle_baseline(session, options);
     if (!conclude(session, options, &notes_said) || !shown || !compared)
         return EXIT_FAILURE;
     return MAX(status->exit_status, EXIT_SUCCESS);

@@ -175,8 +175,7 @@ bool options_complete(struct options *options, struct error *error)
         options->session.budget = 0;
     options->capture.waits = saving->measure != MEASURE_CPU;
     options->capture.raw = options->session.raw_path != NULL;
-    options->capture.measure = options->ui.measure = saving->measure;
-    options->ui.has_measure = saving->has_measure;
+    options->capture.measure = saving->measure;
     options->ui.may_export = options_check_export;
     options->ui.context = options;
     options->ui.inlined = saving->inlined;

@@ -70,11 +70,20 @@ static struct query *with_idle_stacks(struct query *query)
     return fork;
 }
 
-/* Only the report is short of room, so only that folds idle threads as the screen does. */
-static bool write_whole(const struct format *format, const struct export_job *job, FILE *out,
-                        struct error *error)
+/* The report is short of room, unless it has to match folded stacks, which keep those of idle
+ * threads. And a narrowing has to apply to the stacks that it was made for. */
+static bool folds_idle(const struct format *format, const struct export_job *job)
 {
-    if (format->write == report_write || query_selection(job->query)->measure == MEASURE_CPU)
+    const struct selection *selection = query_selection(job->query);
+    return selection->focus.count || selection->hidden_count || *selection->filter ||
+           (format->write == report_write &&
+            !(job->baseline && query_profile(job->baseline)->meta.timeless));
+}
+
+bool format_write(const struct format *format, const struct export_job *job, FILE *out,
+                  struct error *error)
+{
+    if (query_selection(job->query)->measure == MEASURE_CPU || folds_idle(format, job))
         return format->write(job, out, error);
     struct export_job whole = {with_idle_stacks(job->query),
                                job->baseline ? with_idle_stacks(job->baseline) : NULL,
@@ -91,7 +100,7 @@ bool format_save(const struct format *format, const struct export_job *job, cons
     struct outfile *file = outfile_open(path, 0666, error);
     if (!file)
         return false;
-    if (write_whole(format, job, outfile_stream(file), error))
+    if (format_write(format, job, outfile_stream(file), error))
         return outfile_commit(file, error);
     outfile_discard(file);
     error_prefix(error, "cannot write %s", path);

@@ -40,6 +40,7 @@ bool query_update_baseline(struct query *baseline, const struct profile *profile
         profile->meta.timeless) { /* folded stacks do not say what they count */
         selection.measure = profile_measure(own);
         selection.event = profile_first_event(own);
+        selection.keep_idle = true;
     } else if (selection.measure != MEASURE_CPU) {
         if (!profile_sampled_time(own, selection.from, selection.to, true))
             return FAIL(error, "waiting was not measured in the baseline");

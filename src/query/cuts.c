@@ -40,7 +40,7 @@ static uint64_t nearest_cut(const struct profile *profile, uint64_t time)
     return distance(best, time) <= FURTHEST_MOVE ? best : time;
 }
 
-void cuts_align(const struct profile *profile, struct selection *selection)
+void query_align(const struct profile *profile, struct selection *selection)
 {
     if (selection->measure == MEASURE_CPU || selection->from >= selection->to)
         return;

@@ -204,11 +204,9 @@ static bool take_selection(struct query *query, const struct selection *selectio
     return resampled || remarked || moved;
 }
 
-void query_update(struct query *query, const struct selection *asked)
+void query_update(struct query *query, const struct selection *selection)
 {
     struct profile *profile = query->profile;
-    struct selection aligned = *asked, *selection = &aligned;
-    cuts_align(profile, selection);
     uint32_t version = query->version;
     uint64_t duration = query->summary.duration;
     size_t first = profile_seek(profile, selection->from);

@@ -113,10 +113,6 @@ bool name_means_stuck(const char *name);
 /* True if the set of idle threads has changed. */
 bool idle_find(struct query *query);
 
-/* cuts.c */
-/* Moves the ends of a range of waiting or wall time a little, to where its totals are exact. */
-void cuts_align(const struct profile *profile, struct selection *selection);
-
 /* ledger.c */
 void ledger_prepare(struct query *query, enum grouping grouping);
 /* Takes in the summed changes that the scratch holds. */

@@ -52,7 +52,6 @@ bool saver_check(const struct saver_options *options, struct error *error)
 struct selection saver_selection(const struct saver_options *options, const struct profile *profile,
                                  uint64_t from, uint64_t to)
 {
-    enum measure measure = options->has_measure ? options->measure : profile_measure(profile);
-    uint8_t event = measure == MEASURE_CPU ? profile_first_event(profile) : 0;
-    return (struct selection){from, to, event, measure, options->inlined};
+    return (struct selection){from, to, profile_first_event(profile), profile_measure(profile),
+                              options->inlined};
 }

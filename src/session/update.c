@@ -68,6 +68,17 @@ static bool take_from_pipeline(struct session *session, uint64_t deadline)
     return true;
 }
 
+/* After each piece of a file, since any of them can set its own. */
+static void impose_measure(struct session *session)
+{
+    const struct saver_options *saving = session->options->saving;
+    struct profile_meta *meta = &session->profile->meta;
+    if (saving->has_measure && !meta->timeless) {
+        meta->measure = saving->measure;
+        meta->event = 0;
+    }
+}
+
 static void take_triggers(struct session *session)
 {
     struct signalfd_siginfo signal;
@@ -94,6 +105,7 @@ bool session_update(struct session *session)
     bool late_names = session->pipeline && namer_work(session->pipeline->namer, 0);
     bool ended = session->pipeline ? take_from_pipeline(session, now + WORK_SLICE)
                                    : running && import_some(session, now + WORK_SLICE);
+    impose_measure(session);
     struct error unused;
     if (running && (ended || (session->stop_at && now >= session->stop_at)))
         session_stop(session, &unused);

@@ -48,6 +48,7 @@ static void update_queries(struct app *app)
         app->selection.measure = profile_measure(app->profile);
         app->selection.event = profile_first_event(app->profile);
     }
+    app->selection.keep_idle |= app->baseline && query_profile(app->baseline)->meta.timeless;
     window_apply(app);
     query_update(app->query, &app->selection);
     window_update_baseline(app);
@@ -197,8 +198,7 @@ static void app_init(struct app *app, struct session *session, const struct ui_o
     app->profile = session_profile(session);
     app->status = session_status(session);
     app->options = options;
-    app->selection = (struct selection){.measure = options->measure, .inlined = options->inlined};
-    app->has_measure = options->has_measure;
+    app->selection = (struct selection){.inlined = options->inlined};
     app->query = query_create(app->profile);
     app->tracker = tracker_create();
     bool is_endless =

@@ -36,6 +36,7 @@ void window_apply(struct app *app)
         from = MAX(from, app->baseline_to);
     selection->from = MIN(from, to);
     selection->to = to;
+    query_align(profile, selection);
 }
 
 void window_note_scan(struct app *app)
@@ -125,7 +126,7 @@ void window_move(struct app *app, enum action action)
 {
     if (!make_movable(app))
         return;
-    uint64_t to = app->selection.to, step = app->window / 2;
+    uint64_t to = app->anchor ? app->anchor : app->now, step = app->window / 2;
     end_at(app, action == ACTION_LATER ? to + step : to - MIN(to, step));
 }
 
@@ -144,6 +145,7 @@ void window_update_baseline(struct app *app)
     struct selection before = app->selection;
     before.from = app->baseline_from;
     before.to = app->baseline_to;
+    query_align(query_profile(baseline), &before);
     bool matches = query_update_baseline(baseline, app->profile, before, &error);
     if (!matches && app->baseline)
         app_say(app, ROLE_WARNING, "Nothing is compared: %s.", error.text);

@@ -378,8 +378,9 @@ TEST(any_range_of_waiting_has_each_thread_once)
         uint64_t from = (uint64_t)random_below(&seed, 9000) * MILLISECOND;
         uint64_t to =
             MIN(from + (100 + (uint64_t)random_below(&seed, 3000)) * MILLISECOND, profile->now);
-        query_update(
-            query, &(struct selection){from, MAX(to, 200 * MILLISECOND), .measure = MEASURE_WALL});
+        struct selection selection = {from, MAX(to, 200 * MILLISECOND), .measure = MEASURE_WALL};
+        query_align(profile, &selection);
+        query_update(query, &selection);
         const struct query_summary *summary = query_summary(query);
         assert_true(summary->duration > 0 && summary->duration < to - from + 300 * MILLISECOND);
         assert_int_equal(summary->total, THREADS * summary->duration);
