@@ -1,6 +1,9 @@
 """True numbers: shares of known work, and totals against the kernel's own accounting."""
+import os
+
 import pytest
 
+from harness import run
 from sampling import NOBODY, PERIOD, Run, await_cpu, need_kernel_samples, sample, start_ready
 
 
@@ -68,6 +71,16 @@ def test_short_processes_add_up_unprivileged(stranger_folder, build):
 @pytest.mark.parametrize("sleepers", [0, 2])
 def test_a_zombie_counts_once(tmp_path, build, sleepers):
     assert_accounted(sample(tmp_path, "--", build("lifecycle.c"), "zombie", sleepers))
+
+
+def test_command_that_has_not_run_when_sampling_starts(tmp_path, build):
+    """On one CPU, a real-time profiler keeps its child's clock at zero until then."""
+    ahead = ("taskset", "-c", min(os.sched_getaffinity(0)), "chrt", "--fifo", "--reset-on-fork", 1)
+    if run(*ahead, "true", status=None).returncode:
+        pytest.skip("real-time scheduling is not allowed")
+    program = build("lifecycle.c")
+    sample(tmp_path, "--", "true")  # opening the first event after a pause would yield the CPU
+    assert_accounted(sample(tmp_path, "--", program, "zombie", 0, prefix=ahead))
 
 
 def test_budget_lowers_the_rate_and_keeps_the_weights(tmp_path, build, spawn):
