@@ -4,7 +4,7 @@ import pytest
 from guest import CPUS, PERFMON_ONLY, VISITOR
 
 RATE = "-F 199"
-SYSTEM_CALLS = "sh -c 'dd if=/dev/zero of=/dev/null bs=1M & sleep 0.5; kill $!'"
+SYSTEM_CALLS = "dd if=/dev/zero of=/dev/null bs=1M count=1500 status=none"
 LAST_CPU = CPUS - 1
 SWITCH = f"/sys/devices/system/cpu/cpu{LAST_CPU}/online"
 ABILITIES = {"own": "your own", "kernel": "time in the kernel", "machine": "the whole machine",
