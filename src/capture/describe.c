@@ -154,19 +154,11 @@ void describe_if_running(struct capture *capture, struct member *member)
         stream_add(capture, record);
 }
 
-/* A clock reads zero both before its process has first run and after it has gone. */
-static uint64_t process_time(int32_t pid)
-{
-    clockid_t clock;
-    uint64_t time = clock_getcpuclockid(pid, &clock) ? 0 : clock_read(clock);
-    return time || clock_getcpuclockid(pid, &clock) ? time : 1;
-}
-
 /* Zero only if the process has gone. */
 static uint64_t cpu_time(const struct capture *capture, const struct family *family)
 {
     if (!capture->options->tids.count)
-        return process_time(family->pid);
+        return clock_of_process(family->pid);
     uint64_t total = 0;
     struct task_stat stat;
     ARRAY_EACH (tid, &capture->options->tids)

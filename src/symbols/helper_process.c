@@ -69,8 +69,7 @@ bool helper_start(struct helper_process *helper, const char *role)
 
 static uint64_t cpu_time_of(pid_t pid)
 {
-    clockid_t clock;
-    return pid && clock_getcpuclockid(pid, &clock) == 0 ? clock_read(clock) : 0;
+    return pid ? clock_of_process(pid) : 0;
 }
 
 void helper_stop(struct helper_process *helper)

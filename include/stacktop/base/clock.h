@@ -2,6 +2,7 @@
 #ifndef STACKTOP_BASE_CLOCK_H
 #define STACKTOP_BASE_CLOCK_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -20,6 +21,19 @@ static inline uint64_t clock_read(clockid_t clock)
 static inline uint64_t clock_now(void)
 {
     return clock_read(CLOCK_MONOTONIC);
+}
+
+/* CPU time, zero only if the process has gone: one that has yet to run gets a nanosecond. */
+static inline uint64_t clock_of_process(int32_t pid)
+{
+    clockid_t clock;
+    if (clock_getcpuclockid(pid, &clock))
+        return 0;
+    uint64_t time = clock_read(clock);
+    if (time)
+        return time;
+    bool still_there = clock_getcpuclockid(pid, &clock) == 0;
+    return still_there ? 1 : 0;
 }
 
 /* A timeout for poll() that ends no earlier than `deadline`. */
