@@ -144,6 +144,12 @@ def test_go_and_cgo(tmp_path):
     run(need("go", "gcc"), "build", "-o", program, PROGRAMS / "with_cgo.go",
         env={"GOCACHE": str(BUILD / "go-cache"), **os.environ})
     stacks = sample(tmp_path, "--", program).stacks
+    # Go preempts with a signal, whose handler has a stack of its own.
+    handling = stacks.where(lambda path: {"main.leaf", "c_leaf"} & set(path[2:3]))
+    assert handling.total() < stacks.total() / 20
+    for path in handling:
+        assert path[1] == "[incomplete: stack switch]" and path[3:]
+    stacks = stacks.where(lambda path: path not in handling)
     assert paths_to(stacks, "main.leaf") == {
         ("runtime.goexit", "runtime.main", "main.main", "main.caller", "main.leaf")}
     (path,) = paths_to(stacks, "c_leaf")
