@@ -107,6 +107,15 @@ def paths_to(stacks, function):
     return {path[1:len(path) - path[::-1].index(function)] for path in stacks.having(function)}
 
 
+def assert_throws_from_its_place(stacks):
+    """For throwing.c, in which only the last steps of a throw may lack their callers."""
+    throws = stacks.having("_Unwind_ForcedUnwind")
+    assert throws.whole_share() > 0.8
+    callers = {path[path.index("main") + 1:-1] if "main" in path else path[1:-1]
+               for path in paths_to(throws, "_Unwind_ForcedUnwind")}
+    assert callers - {()} == {("once", "guarded", "middle", "thrower")}
+
+
 def own_namespace(*command):
     """A command prefix for whole-machine mode: in it, nothing else can be seen."""
     need_root("for a PID namespace")

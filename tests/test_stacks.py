@@ -6,7 +6,8 @@ import re
 import pytest
 
 from harness import BUILD, PROGRAMS, need, run
-from sampling import WORKLOADS, need_kernel_samples, need_x86, paths_to, sample
+from sampling import (WORKLOADS, assert_throws_from_its_place, need_kernel_samples, need_x86,
+                      paths_to, sample)
 
 FRAME_POINTERS = ("-fno-omit-frame-pointer",)
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
@@ -54,6 +55,12 @@ def test_signal_stack_is_labelled(tmp_path, build):
 def test_coroutine_ends_at_its_own_stack(tmp_path, build):
     assert paths_to(shape(tmp_path, build("shapes.c"), "coroutine"), "leaf") == {
         ("[incomplete: stack switch]", "coroutine_body", "leaf")}
+
+
+@pytest.mark.parametrize("flags", [(), ("-static", *FRAME_POINTERS)])
+def test_jump_to_an_exceptions_handler_invents_no_caller(tmp_path, build, flags):
+    assert_throws_from_its_place(
+        sample(tmp_path, "--", build("throwing.c", "-fexceptions", *flags)).stacks)
 
 
 def test_huge_frame_is_labelled(tmp_path, build):

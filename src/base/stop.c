@@ -22,7 +22,8 @@ static const struct {
                            "has the file, while the process is alive."},
     [STOP_STACK_SWITCH] = {"stack switch",
                            "The callers are on another stack (a signal stack, a coroutine or a "
-                           "runtime's own), which the kernel does not copy."},
+                           "runtime's own), which the kernel does not copy, or were being dropped "
+                           "by longjmp or an exception."},
     [STOP_NO_STACK] = {"no stack",
                        "The task had no user stack to copy at that moment: it was starting, "
                        "exiting or faulting the stack in."},

@@ -100,12 +100,17 @@ static enum outcome note_arithmetic(struct path *path, uint32_t word)
     return (adds || masks) && bits(word, 0, 5) == REG_SP ? LOST : GOES_ON;
 }
 
+static bool is_call(uint32_t word) /* bl, blr */
+{
+    return bits(word, 26, 6) == 0x25 || (word & 0xfefff000) == 0xd63f0000;
+}
+
 /* `distance` is that of a conditional branch, in instructions. */
 static enum outcome note_control(struct path *path, uint32_t word, int32_t *distance)
 {
     if (word == 0xd65f03c0 || (word & 0xfffffbff) == 0xd65f0bff) /* ret, retaa, retab */
         return RETURNS;
-    if (bits(word, 26, 6) == 0x25 || (word & 0xfefff000) == 0xd63f0000) { /* bl, blr */
+    if (is_call(word)) {
         set(path, REG_RETURN, UNKNOWN);
         return GOES_ON;
     }
@@ -190,6 +195,18 @@ bool arch_trace_to_return(code_reader *read, void *context, uint64_t address, bo
     free(untaken.items);
     map_deinit(&seen);
     return found;
+}
+
+uint64_t arch_next_call(code_reader *read, void *context, uint64_t address)
+{
+    struct path path = {.address = address};
+    uint32_t word = 0;
+    int32_t distance;
+    for (int i = 0; i < MAX_INSTRUCTIONS && !is_call(word); i++)
+        if (!read(context, path.address, &word, sizeof word) ||
+            advance(&path, word, &distance) >= RETURNS)
+            return 0;
+    return is_call(word) ? path.address : 0;
 }
 
 /* The link register may be left over from any call, so nothing could confirm it. */

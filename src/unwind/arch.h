@@ -58,6 +58,8 @@ typedef bool code_reader(void *context, uint64_t address, void *bytes, size_t si
 /* Finds the rule by following compiled code from `address` to its return. */
 bool arch_trace_to_return(code_reader *read, void *context, uint64_t address, bool after_call,
                           struct rule *rule);
+/* The end of the next call from `address` on, taking no conditional branch, or 0 if none comes. */
+uint64_t arch_next_call(code_reader *read, void *context, uint64_t address);
 /* Whether the code from `address` on leaves, or makes a frame, without first undoing one. */
 bool arch_seems_frameless(code_reader *read, void *context, uint64_t address);
 

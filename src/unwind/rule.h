@@ -10,6 +10,8 @@
 enum rule_kind {
     /* cfa = base + offset; the caller's sp is cfa, and its registers are in the slots. */
     RULE_SIMPLE,
+    /* The same in a function that jumps to exception handlers. Only the stepper gives this. */
+    RULE_THROWING,
     /* Any other shape: libunwind takes the step with the real data. */
     RULE_COMPLEX,
     /* No unwind data. The frame pointer serves if the checks of guess.c pass. `base` is REG_SP if

@@ -7,6 +7,7 @@ enum {
     LOOK_BACK = 32768, /* for a prologue */
     LOOK_AHEAD = 16,
     ENTRY_OVERHANG = 64, /* clone's unwind entry ends just before its system call */
+    EMPTY_FUNCTION = 12, /* with a landing pad for branch protection and a nop for a probe */
     MAX_SITES = 3 << 20,
 };
 
@@ -156,6 +157,32 @@ static void mend_resolver(struct rules *rules, const struct cfi_entry *entry, st
         lesson->rule = rule_simple(REG_SP, rule.offset + 16, rule.offset < 0 ? SLOT_UNCHANGED : -1);
 }
 
+static bool read_code(void *module, uint64_t address, void *bytes, size_t size)
+{
+    return module_read(module, address, bytes, size);
+}
+
+static bool calls_empty_function(struct rules *rules, struct module *module, uint64_t call_end)
+{
+    uint64_t target;
+    struct cfi_entry entry;
+    return site_follows_call(&(struct site){module, call_end - 1, true}, &target) && target &&
+           cfi_find(&rules->cfi, module, target, &entry) && entry.start == target &&
+           entry.size <= EMPTY_FUNCTION;
+}
+
+/* To reach an exception's handler, libgcc overwrites the return address and the registers in its
+ * own frame, calls an empty function for debuggers, and leaves. From the first of those steps on,
+ * the frame would lead to callers that never were. */
+static bool hands_over(struct rules *rules, const struct site *site)
+{
+    uint64_t address = next_instruction(site);
+    uint64_t call_end = arch_next_call(read_code, site->module, address);
+    if (site->is_return && calls_empty_function(rules, site->module, address))
+        return true;
+    return call_end ? calls_empty_function(rules, site->module, call_end) : !site->is_return;
+}
+
 static bool learn_from_cfi(struct rules *rules, struct lesson *lesson)
 {
     if (!lesson->covered)
@@ -164,12 +191,12 @@ static bool learn_from_cfi(struct rules *rules, struct lesson *lesson)
     lesson->rule = stepper_learn(rules->stepper, &lesson->entry, lesson->site->offset);
     if (!CALL_PUSHES)
         mend_resolver(rules, &lesson->entry, lesson);
+    if (lesson->rule.kind == RULE_THROWING) {
+        lesson->rule.kind = RULE_SIMPLE;
+        if (!lesson->rule.interrupts && hands_over(rules, lesson->site))
+            lesson->rule = rule_end(STOP_STACK_SWITCH);
+    }
     return true;
-}
-
-static bool read_code(void *module, uint64_t address, void *bytes, size_t size)
-{
-    return module_read(module, address, bytes, size);
 }
 
 /* Where even the entry point lacks unwind data, the C library was compiled without it. Elsewhere

@@ -194,6 +194,15 @@ static bool read_off_rule(const struct machine *caller, struct rule *rule)
     return true;
 }
 
+/* Such a function saves every register, even the two in which the handler gets its arguments. */
+static bool jumps_to_handlers(const struct machine *caller, const struct rule *rule)
+{
+    for (size_t i = 0; i < KEPT_COUNT; i++)
+        if (rule->slots[i] == SLOT_UNCHANGED)
+            return false;
+    return caller->registers[0] != register_mark(0) && caller->registers[1] != register_mark(1);
+}
+
 static struct rule probe(struct stepper *stepper, uint64_t offset)
 {
     for (unsigned reg = 0; reg < REG_COUNT; reg++)
@@ -206,7 +215,9 @@ static struct rule probe(struct stepper *stepper, uint64_t offset)
     if (!caller.registers[REG_PC])
         return rule_end(STOP_WHOLE);
     if (!read_off_rule(&caller, &rule))
-        rule = (struct rule){.kind = RULE_COMPLEX};
+        return (struct rule){.kind = RULE_COMPLEX};
+    if (jumps_to_handlers(&caller, &rule))
+        rule.kind = RULE_THROWING;
     return rule;
 }
 

@@ -201,6 +201,19 @@ bool arch_trace_to_return(code_reader *read, void *context, uint64_t address, bo
     return found;
 }
 
+uint64_t arch_next_call(code_reader *read, void *context, uint64_t address)
+{
+    struct path path = {.address = address};
+    for (int i = 0; i < MAX_INSTRUCTIONS && !path.has_call; i++) {
+        uint8_t bytes[MAX_LENGTH];
+        struct instruction next;
+        if (!read(context, path.address, bytes, sizeof bytes) || !decode(bytes, &next) ||
+            advance(&path, &next) >= RETURNS)
+            return 0;
+    }
+    return path.has_call ? path.address : 0;
+}
+
 bool arch_seems_frameless(code_reader *read, void *context, uint64_t address)
 {
     enum { LOOKED_AT = 48, PUSH_RBP = 0x55, RET = 0xc3, RET_AND_POP = 0xc2 };

@@ -25,6 +25,7 @@ def equip_arm64(guest):
         guest.compile(name, PROGRAMS / "shapes.c", "-fno-builtin", *flags)
     guest.compile("bare_assembly", PROGRAMS / "bare_assembly.c", "-fno-omit-frame-pointer")
     guest.compile("tail_call", HERE / "tail_call.c", "-fno-builtin")
+    guest.compile("throwing", PROGRAMS / "throwing.c", "-fexceptions", "-static")
     guest.compile("library_work", PROGRAMS / "library_work.c")
     musl = guest.tree / "usr/lib/aarch64-linux-musl"
     guest.compile("musl_work", PROGRAMS / "library_work.c", "-static", "-nostdlib", "-nostdinc",

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness import run
-from sampling import paths_to
+from sampling import assert_throws_from_its_place, paths_to
 
 RATE = "-F 499"
 BUILDS = ["shapes", "shapes-static", "shapes-fp", "shapes-fp-only", "shapes-signed",
@@ -75,6 +75,10 @@ def test_other_stacks_are_labelled(arm64):
     assert signalled[0] == "[incomplete: stack switch]" and "interrupted" in signalled
     assert paths - {signalled} == {("[incomplete: stack switch]", "coroutine_body", "leaf"),
                                    ("[incomplete: stack too deep]", "huge", "huge_frame", "leaf")}
+
+
+def test_jump_to_an_exceptions_handler_invents_no_caller(arm64):
+    assert_throws_from_its_place(stacks_of(arm64, "throwing"))
 
 
 @pytest.mark.parametrize("program", ["shapes-fp", "shapes-b-key"])
