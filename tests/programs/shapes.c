@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -120,8 +121,9 @@ FRAME static void interrupted(void)
 
 FRAME static void handle_signal(int flags)
 {
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
-    ualarm(50000, 0);
+    /* By CPU time, since a wait for a CPU could use up any other timer before the call. */
+    sigaction(SIGVTALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = 50000}, NULL);
     interrupted();
     KEEP();
 }
