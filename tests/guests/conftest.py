@@ -47,18 +47,19 @@ def equip_arm64(guest):
 def boot(tmp_path_factory):
     guests = {}
 
-    def ready_guest(architecture):
+    def ready_guest(architecture, equip=None, *options):
         if architecture not in WANTED:
             pytest.skip(f"{architecture} is not among GUESTS")
-        if architecture not in guests or guests[architecture].qemu.poll() is not None:
+        key = (architecture, equip)
+        if key not in guests or guests[key].qemu.poll() is not None:
             guest = Guest(architecture, tmp_path_factory.mktemp(architecture))
-            if architecture == "arm64":
-                equip_arm64(guest)
-            guest.boot()
-            guests[architecture] = guest
+            if equip:
+                equip(guest)
+            guest.boot(*options)
+            guests[key] = guest
             guest.stock_paranoid = int(guest.run("sysctl -n kernel.perf_event_paranoid").stdout)
-        guests[architecture].reset()
-        return guests[architecture]
+        guests[key].reset()
+        return guests[key]
 
     yield ready_guest
     for guest in guests.values():
@@ -72,4 +73,6 @@ def guest(boot, request):
 
 @pytest.fixture
 def arm64(boot):
-    return boot("arm64")
+    """Its clock counts instructions, so shares hold however little time the host gives it. That
+    makes its CPUs take turns, which is too slow for the tests that keep several busy."""
+    return boot("arm64", equip_arm64, "-icount", "shift=2")

@@ -48,12 +48,13 @@ class Guest:
         run(self.machine.compiler, "-O2", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE",
             source, "-o", self.bin / name, *flags)
 
-    def boot(self):
+    def boot(self, *options):
+        """The options are QEMU's."""
         run("sh", "-c", "find . | cpio --quiet -o -H newc -R 0:0 >../initrd", cwd=self.root)
         kernel = os.environ.get("GUEST_KERNEL") or next(self.tree.glob("boot/vmlinuz-*"))
         self.qemu = subprocess.Popen(
-            ["setpriv", "--pdeathsig", "KILL",
-             *self.machine.qemu.split(), "-accel", "tcg", "-nic", "none", "-smp", str(CPUS),
+            ["setpriv", "--pdeathsig", "KILL", *self.machine.qemu.split(), *options,
+             "-accel", "tcg", "-nic", "none", "-smp", str(CPUS),
              "-m", "1024", "-display", "none", "-monitor", "none", "-serial", "stdio", "-no-reboot",
              "-kernel", kernel, "-initrd", self.root.parent / "initrd", "-append",
              f"console={self.machine.console} loglevel=1 panic=-1 mitigations=off no_timer_check"],

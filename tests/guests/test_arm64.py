@@ -25,6 +25,12 @@ def test_the_cpu_signs_pointers(arm64):
     assert " paca " in arm64.run("cat /proc/cpuinfo").stdout
 
 
+def test_shares(arm64):
+    stacks = stacks_of(arm64, "split 2")
+    assert [stacks.share(name) for name in ("sixty", "thirty", "ten")] == pytest.approx(
+        [0.6, 0.3, 0.1], abs=0.03)
+
+
 @pytest.mark.parametrize("program", BUILDS)
 def test_shapes(arm64, program):
     stacks = stacks_of(arm64, f"{program} chain nested recursion expression signal noreturn")

@@ -51,12 +51,6 @@ def test_whole_machine(guest):
     assert len(result.stats["cpus"]) == CPUS
 
 
-def test_shares(guest):
-    stacks = guest.profile("-F 499 -- split 2").stacks
-    assert [stacks.share(name) for name in ("sixty", "thirty", "ten")] == pytest.approx(
-        [0.6, 0.3, 0.1], abs=0.1)
-
-
 def test_user_by_name(guest):
     guest.start(f"{VISITOR} split 1000")
     stacks = guest.profile(f"{RATE} -u visitor", meanwhile=SYSTEM_CALLS).stacks
