@@ -110,10 +110,10 @@ def paths_to(stacks, function):
 def assert_throws_from_its_place(stacks):
     """For throwing.c, in which only the last steps of a throw may lack their callers."""
     throws = stacks.having("_Unwind_ForcedUnwind")
-    assert throws.whole_share() > 0.8
+    assert throws.whole_share() > 0.8, throws
     callers = {path[path.index("main") + 1:-1] if "main" in path else path[1:-1]
                for path in paths_to(throws, "_Unwind_ForcedUnwind")}
-    assert callers - {()} == {("once", "guarded", "middle", "thrower")}
+    assert callers - {()} == {("once", "guarded", "middle", "thrower")}, callers
 
 
 def own_namespace(*command):

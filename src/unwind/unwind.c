@@ -105,7 +105,9 @@ static void walk_copy(struct walk *walk, const struct record *record, struct cur
         result->stop == STOP_UNKNOWN_CODE && result->frames.count == result->kernel_frames;
     if (!sample->stack.left && (result->stop == STOP_TOO_DEEP || (in_exec && sample->in_kernel)))
         result->stop = STOP_NO_STACK;
-    if (result->stop == STOP_TOO_DEEP && sample->shortened)
+    /* A copy that is cut within a signal frame seems to lead to another stack. */
+    if (sample->shortened &&
+        (result->stop == STOP_TOO_DEEP || (result->stop == STOP_STACK_SWITCH && walk->switched)))
         result->stop = STOP_OVERLOAD;
 }
 
