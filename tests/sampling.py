@@ -107,6 +107,11 @@ def paths_to(stacks, function):
     return {path[1:len(path) - path[::-1].index(function)] for path in stacks.having(function)}
 
 
+def assert_split(stacks):
+    for function, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
+        assert stacks.share(function) == pytest.approx(share, abs=0.03), stacks
+
+
 def assert_throws_from_its_place(stacks):
     """For throwing.c, in which only the last steps of a throw may lack their callers."""
     throws = stacks.having("_Unwind_ForcedUnwind")

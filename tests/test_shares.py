@@ -4,12 +4,8 @@ import os
 import pytest
 
 from harness import run
-from sampling import NOBODY, PERIOD, Run, await_cpu, need_kernel_samples, sample, start_ready
-
-
-def assert_split(stacks):
-    for function, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
-        assert stacks.share(function) == pytest.approx(share, abs=0.03)
+from sampling import (NOBODY, PERIOD, Run, assert_split, await_cpu, need_kernel_samples, sample,
+                      start_ready)
 
 
 def assert_accounted(result):

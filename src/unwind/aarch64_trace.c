@@ -100,9 +100,11 @@ static enum outcome note_arithmetic(struct path *path, uint32_t word)
     return (adds || masks) && bits(word, 0, 5) == REG_SP ? LOST : GOES_ON;
 }
 
-static bool is_call(uint32_t word) /* bl, blr */
+static bool is_call(uint32_t word)
 {
-    return bits(word, 26, 6) == 0x25 || (word & 0xfefff000) == 0xd63f0000;
+    const uint32_t code[CALL_BYTES / 4] = {0, word};
+    uint64_t target;
+    return arch_follows_call((const uint8_t *)code, 0, &target);
 }
 
 /* `distance` is that of a conditional branch, in instructions. */

@@ -177,9 +177,9 @@ static bool calls_empty_function(struct rules *rules, struct module *module, uin
 static bool hands_over(struct rules *rules, const struct site *site)
 {
     uint64_t address = next_instruction(site);
-    uint64_t call_end = arch_next_call(read_code, site->module, address);
     if (site->is_return && calls_empty_function(rules, site->module, address))
         return true;
+    uint64_t call_end = arch_next_call(read_code, site->module, address);
     return call_end ? calls_empty_function(rules, site->module, call_end) : !site->is_return;
 }
 

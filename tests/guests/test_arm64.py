@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness import run
-from sampling import assert_throws_from_its_place, paths_to
+from sampling import assert_split, assert_throws_from_its_place, paths_to
 
 RATE = "-F 499"
 BUILDS = ["shapes", "shapes-static", "shapes-fp", "shapes-fp-only", "shapes-signed",
@@ -26,9 +26,7 @@ def test_the_cpu_signs_pointers(arm64):
 
 
 def test_shares(arm64):
-    stacks = stacks_of(arm64, "split 2")
-    assert [stacks.share(name) for name in ("sixty", "thirty", "ten")] == pytest.approx(
-        [0.6, 0.3, 0.1], abs=0.03)
+    assert_split(stacks_of(arm64, "split 2"))
 
 
 @pytest.mark.parametrize("program", BUILDS)
